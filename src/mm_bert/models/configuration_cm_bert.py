@@ -1,0 +1,27 @@
+"""CM-BERT's architecture settings."""
+
+import warnings
+
+from .configuration_base import MMBertConfig
+from .errors import InputWarning
+from .settings import setting
+
+
+class CMBertConfig(MMBertConfig):
+    model_type = "cm-bert"
+    word_aligned = True
+
+    fusion_size: int = setting(30, "common width of the modalities after their convolutions", at_least=1)
+    kernel_size: int = setting(3, "kernel size of those convolutions", at_least=1)
+    convolution_bias: bool = setting(True, "give those convolutions a bias")
+    fusion_dropout: float = setting(0.1, "dropout in the fusion block", at_least=0, below=1)
+
+    def check(self) -> None:
+        super().check()
+        if self.feature_dims and self.kernel_size == 1 and not self.convolution_bias:
+            warnings.warn(
+                "With kernel_size=1 and no convolution_bias, audio and vision cannot affect CM-BERT's score: it is "
+                "read from the first token, whose features are zero.",
+                InputWarning,
+                stacklevel=2,
+            )

@@ -1,0 +1,186 @@
+"""What every fusion model shares: the backbone, the head, the loss and loading."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedConfig, PreTrainedModel
+from transformers.utils import ModelOutput
+
+from .backbone import encode, hub_arguments, load_backbone, new_backbone, require_all_weights
+from .configuration_base import MMBertConfig, token_limit
+from .errors import InputError
+from .label_scale import from_standard, to_standard
+
+LOSSES = {"l1": nn.functional.l1_loss, "mse": nn.functional.mse_loss}
+
+
+class Stream(NamedTuple):
+    """One modality of a batch."""
+
+    rows: Tensor  # (B, T, d), zero where masked
+    mask: Tensor  # (B, T), bool
+
+
+@dataclass
+class SequenceRegressionOutput(ModelOutput):
+    loss: Tensor | None = None
+    logits: Tensor | None = None  # (B, 1)
+    fusion_attention: Tensor | None = None  # (B, L, keys)
+
+
+class RegressionHead(nn.Module):
+    def __init__(self, config: MMBertConfig) -> None:
+        super().__init__()
+        width = config.text_config.hidden_size
+        self.dense = nn.Linear(width, width)
+        self.dropout = nn.Dropout(config.head_dropout)
+        self.out = nn.Linear(width, 1)
+
+    def forward(self, first_token: Tensor) -> Tensor:
+        return self.out(self.dropout(self.dense(first_token).tanh()))
+
+
+class MMBertForSequenceRegression(PreTrainedModel):
+    """A text backbone, a fusion block before or after its encoder, and a head on the first token.
+
+    A subclass names its `config_class` and `fusion_class`. The fusion is built from the config and called as
+    `fusion(states, token_mask, streams)`. It returns the new states and its attention. With text alone it is left
+    out, which gives the papers' T-BERT.
+    """
+
+    fusion_class: ClassVar[Any]
+    fuses_embeddings: ClassVar[bool]  # before the encoder, or after it
+
+    base_model_prefix = "backbone"
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = False  # or `Trainer` would not divide the loss by the accumulation steps
+    _supports_sdpa = True
+
+    def __init__(self, config: MMBertConfig, backbone: PreTrainedModel | None = None) -> None:
+        config.check()  # `from_pretrained` sets its overrides after the config is built
+        super().__init__(config)
+        self.backbone = new_backbone(config.text_config) if backbone is None else backbone
+        self.fusion = self.fusion_class(config) if config.feature_dims else None
+        self.head = RegressionHead(config)
+        self.post_init()
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """Load a saved model, or start a new one from a text backbone and config fields such as `audio_dim`."""
+        name = str(pretrained_model_name_or_path)
+        wants_report = kwargs.pop("output_loading_info", False)
+        saved, _ = PreTrainedConfig.get_config_dict(name, **hub_arguments(kwargs))
+        saved_type = saved.get("model_type", cls.config_class.model_type)
+        if saved_type == cls.config_class.model_type:
+            model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+            require_all_weights(name, report)
+        elif "format_version" in saved:
+            raise InputError(f"{name} is a {saved_type} model, not {cls.config_class.model_type}. Use AutoModel.")
+        else:
+            model = cls.from_backbone(name, **kwargs)
+            new_weights = {key for key in model.state_dict() if not key.startswith("backbone.")}
+            report = {"missing_keys": new_weights, "unexpected_keys": set(), "mismatched_keys": set()}
+        return (model, report) if wants_report else model
+
+    @classmethod
+    def from_backbone(cls, name: str, config: MMBertConfig | None = None, **kwargs: Any) -> Any:
+        """Start a new model from a pretrained text encoder."""
+        own = {key: kwargs.pop(key) for key in list(kwargs) if key in cls.config_class.__dataclass_fields__}
+        # Left alone, a half-precision checkpoint would train in half precision.
+        backbone = load_backbone(name, dtype=own.pop("dtype", torch.float32), **kwargs)
+        fields = {**(config.to_dict() if config else {}), **own, "text_config": backbone.config, "name_or_path": name}
+        model = cls(cls.config_class(**fields, attn_implementation=backbone.config._attn_implementation), backbone)
+        model.start_fusion()
+        return model.to(backbone.device, backbone.dtype).eval()
+
+    def start_fusion(self) -> None:
+        """Fit a new fusion block's initial weights to the pretrained backbone."""
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        audio: Tensor | None = None,
+        audio_mask: Tensor | None = None,
+        vision: Tensor | None = None,
+        vision_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        output_attentions: bool | None = None,
+        return_dict: bool | None = None,
+        **kwargs: Any,
+    ) -> SequenceRegressionOutput | tuple[Tensor, ...]:
+        """Score a right-padded batch.
+
+        Args:
+            input_ids, attention_mask: (B, L).
+            audio, vision: (B, T, d), each with its own T; T = L for a word-aligned model. None is a modality that
+                every clip lacks.
+            audio_mask, vision_mask: (B, T), true for the rows that hold features.
+            labels: (B,) or (B, 1), on the scale of `config.label_range`, as the scores are.
+            output_attentions: also return `fusion_attention`.
+        """
+        # Wrappers such as PEFT pass arguments that they leave empty; a filled one is a mistake.
+        if unknown := [name for name, value in kwargs.items() if value is not None and name != "token_type_ids"]:
+            raise TypeError(f"{type(self).__name__} takes no argument {unknown[0]!r}.")
+        mask = self._token_mask(input_ids, attention_mask)
+        streams = self._streams(mask, {"audio": (audio, audio_mask), "vision": (vision, vision_mask)})
+
+        attention = None
+        states = self.backbone.embeddings(input_ids=input_ids)
+        if streams and self.fuses_embeddings:
+            states, attention = self._fuse(states, mask, streams)
+        fuses_output = bool(streams) and not self.fuses_embeddings
+        states = encode(self.backbone, input_ids, states, mask, first_only=not fuses_output)
+        if fuses_output:
+            states, attention = self._fuse(states, mask, streams)
+        scores = self.head(states[:, 0]).float()
+
+        loss = None
+        if labels is not None:
+            loss = LOSSES[self.config.loss](scores, to_standard(labels.float(), self.config.label_range).view(-1, 1))
+        logits = from_standard(scores, self.config.label_range)
+        output = SequenceRegressionOutput(loss, logits, attention if output_attentions else None)
+        return output.to_tuple() if return_dict is False else output
+
+    def _fuse(self, states: Tensor, mask: Tensor, streams: dict[str, Stream]) -> tuple[Tensor, Tensor | None]:
+        # The fusion is small, and its norms and recurrences are what mixed precision would harm.
+        with torch.autocast(states.device.type, enabled=False):
+            return self.fusion(states.to(self.dtype), mask, streams)
+
+    def _token_mask(self, input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
+        if input_ids.shape[1] > (limit := token_limit(self.config.text_config)):
+            raise InputError(f"input_ids has {input_ids.shape[1]} tokens, and the backbone takes at most {limit}.")
+        if attention_mask is None:
+            return torch.ones_like(input_ids, dtype=torch.bool)
+        mask = attention_mask.bool()
+        if (mask[:, 1:] & ~mask[:, :-1]).any():
+            raise InputError("attention_mask must be padded on the right only.")
+        return mask
+
+    def _streams(self, token_mask: Tensor, given: dict[str, tuple[Tensor | None, Tensor | None]]) -> dict[str, Stream]:
+        clips, tokens = token_mask.shape
+        streams = {}
+        for name, (rows, mask) in given.items():
+            width = self.config.feature_dims.get(name)
+            if width is None:
+                if rows is not None:
+                    raise InputError(f"The model was built without {name}. Leave it out, or set {name}_dim.")
+                continue
+            if rows is None or rows.numel() == 0:
+                # Masked rows keep every weight in the graph, which training on several processes needs.
+                mask = token_mask.new_zeros(clips, tokens if self.config.word_aligned else 1)
+                rows = mask.new_zeros(*mask.shape, width)
+            if rows.ndim != 3 or len(rows) != clips or rows.shape[2] != width:
+                raise InputError(f"{name} has shape {tuple(rows.shape)}, and the model takes ({clips}, T, {width}).")
+            mask = token_mask.new_ones(rows.shape[:2]) if mask is None else mask.bool()
+            if self.config.word_aligned:
+                if rows.shape[1] != tokens:
+                    raise InputError(
+                        f"{self.config.model_type} takes one row of {name} for each of the {tokens} tokens, not "
+                        f"{rows.shape[1]} rows. Make the processor with word_aligned=True, or use CHFN."
+                    )
+                mask = mask & token_mask
+            streams[name] = Stream(rows.to(self.dtype).masked_fill(~mask[..., None], 0), mask)
+        return streams

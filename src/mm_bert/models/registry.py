@@ -1,0 +1,31 @@
+"""The fusion models that the Auto classes, the trainer and the command line know by name."""
+
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoProcessor
+
+from .errors import InputError
+from .modeling_base import MMBertForSequenceRegression
+from .modeling_chfn import CHFNForSequenceRegression
+from .modeling_cm_bert import CMBertForSequenceRegression
+from .processing import MMBertProcessor
+
+MODELS: dict[str, type[MMBertForSequenceRegression]] = {}
+
+
+def register_model(model_class: type[MMBertForSequenceRegression]) -> type[MMBertForSequenceRegression]:
+    config_class = model_class.config_class
+    AutoConfig.register(config_class.model_type, config_class, exist_ok=config_class.model_type in MODELS)
+    AutoModel.register(config_class, model_class, exist_ok=True)
+    AutoModelForSequenceClassification.register(config_class, model_class, exist_ok=True)
+    AutoProcessor.register(config_class, MMBertProcessor, exist_ok=True)
+    MODELS[config_class.model_type] = model_class
+    return model_class
+
+
+def model_class_named(name: str) -> type[MMBertForSequenceRegression]:
+    if name not in MODELS:
+        raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
+    return MODELS[name]
+
+
+register_model(CHFNForSequenceRegression)
+register_model(CMBertForSequenceRegression)
