@@ -1,0 +1,1 @@
+"""Reads every supported file into one clip schema."""

@@ -1,0 +1,130 @@
+"""The loading script: writes any reader's corpus as memory-mapped Arrow, in the one clip schema."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import datasets
+import numpy as np
+import xxhash
+
+from ..models.alignment import as_intervals, words_of
+from ..models.errors import name_some
+from ..models.features import MODALITIES, as_rows, repair, with_width
+from .corpus import TIME_COLUMNS, Corpus, SourceClip
+from .facts import DataFacts, FeatureCensus
+from .splits import SPLITS
+from .standard import recognise_corpus
+
+
+class ClipBuilder(datasets.GeneratorBasedBuilder):
+    """CMU-MOSI, CMU-MOSEI or a user's own clips. README.md, beside this file, is the dataset card."""
+
+    VERSION = datasets.Version("1.0.0")
+    DEFAULT_WRITER_BATCH_SIZE = 128
+
+    def convert(self, corpus: Corpus, splits_drawn: bool) -> None:
+        self.corpus = corpus
+        self.sizes = Counter(str(clip.split) for clip in corpus.clips)
+        self.facts = DataFacts(
+            format=corpus.format,
+            corpus=recognise_corpus(self.sizes, is_table=corpus.format.endswith("table")),
+            synthetic=corpus.synthetic,
+            feature_dims=_feature_dims(corpus),
+            splits_drawn=splits_drawn,
+            notes=list(corpus.notes),
+        )
+        self.census = FeatureCensus()
+        self.digest = xxhash.xxh3_128()
+        self.first_with_content: dict[str, SourceClip] = {}
+        self.copies: list[str] = []
+        self.info.features = self._schema()
+        try:
+            self.download_and_prepare()
+        except datasets.exceptions.DatasetGenerationError as error:
+            raise error.__cause__ or error from None
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo()
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        return [datasets.SplitGenerator(split, {"split": split}) for split in SPLITS if split in self.sizes]
+
+    def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        for position, clip in enumerate(self.corpus.clips):
+            if clip.split == split:
+                example = self._example(clip, position)
+                self._record(clip, example)
+                yield position, example
+
+    def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+        super()._download_and_prepare(*args, **kwargs)
+        # Set here, the facts are saved with the clips, and the cache appears whole or not at all.
+        kinds = self.census.row_kinds | self.corpus.row_kinds
+        self.facts.row_kinds = {name: kinds[name] for name in self.facts.feature_dims}
+        self.facts.fingerprint = self.digest.hexdigest()
+        if self.copies:
+            self.facts.notes.append(f"Clips {name_some(self.copies)} equal clips of another split, features included.")
+        self.info.description = self.facts.to_json()
+
+    def _schema(self) -> datasets.Features:
+        text = datasets.Value("string")
+        schema = {"id": text, "text": text, "label": datasets.Value("float64"), "group": text}
+        schema["position"] = datasets.Value("int64")
+        if any(clip.words is not None for clip in self.corpus.clips):
+            schema["words"] = datasets.List(text)
+        for name, width in self.facts.feature_dims.items():
+            schema[name] = datasets.Array2D((None, width), "float32")
+        for name in TIME_COLUMNS:
+            if name in self.corpus.array_columns:
+                schema[name] = datasets.Array2D((None, 2), "float32")
+        return datasets.Features(schema)
+
+    def _example(self, clip: SourceClip, position: int) -> dict[str, Any]:
+        example: dict[str, Any] = {"id": clip.id, "text": clip.text, "label": clip.label, "group": clip.group}
+        example["position"] = position
+        words = words_of({"text": clip.text, "words": clip.words})
+        if "words" in self.info.features:
+            example["words"] = words
+        arrays = clip.read_arrays()
+        for name, width in self.facts.feature_dims.items():
+            what = f"The {name} of clip {clip.id!r}"
+            example[name], count = repair(with_width(as_rows(arrays.get(name), what), width, what, "other clips have"))
+            if count:
+                self.facts.repaired[clip.id] = self.facts.repaired.get(clip.id, 0) + count
+        for name, timed in zip(TIME_COLUMNS, (words, *(example.get(m, ()) for m in MODALITIES)), strict=True):
+            if name in self.info.features:
+                times = as_intervals(arrays.get(name), len(timed), f"{name} of clip {clip.id!r}")
+                example[name] = np.zeros((0, 2), np.float32) if times is None else times.astype(np.float32)
+        return example
+
+    def _record(self, clip: SourceClip, example: dict[str, Any]) -> None:
+        self.census.add(example)
+        content = xxhash.xxh3_128(clip.text.encode())
+        filled = {"text": bool(clip.text)}
+        for name in self.facts.feature_dims:
+            content.update(example[name].tobytes())
+            filled[name] = example[name].any()
+        for name, is_filled in filled.items():
+            if not is_filled:
+                self.facts.empty.setdefault(name, []).append(clip.id)
+        self.digest.update(f"{clip.id} {clip.split} {clip.label} {content.hexdigest()}".encode())
+        # Equal words alone are no sign of a copy: many people say "I loved it".
+        has_features = any(filled[name] for name in self.facts.feature_dims)
+        if has_features and self.first_with_content.setdefault(content.hexdigest(), clip).split != clip.split:
+            self.copies.append(clip.id)
+
+
+def _feature_dims(corpus: Corpus) -> dict[str, int]:
+    """Each modality's width, from the first clip that has it."""
+    widths = {}
+    for name in MODALITIES:
+        if name not in corpus.array_columns:
+            continue
+        for clip in corpus.clips:
+            if len(rows := as_rows(clip.read_arrays().get(name), f"The {name} of clip {clip.id!r}")):
+                widths[name] = rows.shape[1]
+                break
+        else:
+            corpus.notes.append(f"No clip has {name} features, so that modality is left out.")
+    return widths

@@ -1,0 +1,41 @@
+"""What a reader is asked for, and what it hands to the builder."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..models.features import MODALITIES
+
+TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
+ARRAY_COLUMNS = (*MODALITIES, *TIME_COLUMNS)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)  # the schema's name to the table's
+    row_kinds: Mapping[str, str] = field(default_factory=dict)
+    split_seed: int = 0
+
+
+@dataclass
+class SourceClip:
+    id: str
+    text: str
+    label: float | None
+    group: str
+    split: str | None
+    words: list[str] | None = None
+    # Called when the clip is written, so that no more than a few clips' features are ever in memory.
+    read_arrays: Callable[[], Mapping[str, Any]] = dict
+
+
+@dataclass
+class Corpus:
+    format: str
+    clips: list[SourceClip]
+    array_columns: tuple[str, ...] = ()
+    row_kinds: dict[str, str] = field(default_factory=dict)  # inferred where the format does not say
+    files: list[Path] = field(default_factory=list)  # all that was read or looked for, beside the source itself
+    notes: list[str] = field(default_factory=list)  # what the user must be told on every load
+    synthetic: bool = False

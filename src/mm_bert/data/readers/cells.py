@@ -1,0 +1,101 @@
+"""Reads one cell of a table as a name, a number, words or an array."""
+
+import ast
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...models.errors import InputError
+from .table_files import is_blank
+
+NO_VALUE = ("na", "n/a", "nan", "none", "null", "#n/a", "-")  # never applied to a transcript or an id
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, float):  # a spreadsheet holds the id 7 as 7.0
+        return "" if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
+    if isinstance(cell, bytes):
+        cell = cell.decode()
+    return "" if cell is None else str(cell).strip()
+
+
+def as_number(cell: Any, what: str) -> float | None:
+    """Takes a decimal comma too: on a scale of sentiment, no comma separates thousands."""
+    text = as_text(cell).translate(MINUS_SIGNS)
+    if not text or text.lower() in NO_VALUE:
+        return None
+    if not NUMBER.fullmatch(text):
+        raise InputError(f"{what} is {text[:40]!r}, which is not a number.")
+    return float(text.replace(",", "."))
+
+
+def as_words(cell: Any, what: str) -> list[str] | None:
+    if isinstance(cell, pa.Scalar):
+        cell = cell.as_py()
+    if is_blank(cell):
+        return None
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        # The quoted items of a list, as JSON, Python or NumPy prints one.
+        try:
+            cell = [ast.literal_eval(item) for item in re.findall(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", cell)]
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"{what} must be a list of quoted words.") from error
+    return [as_text(word) for word in cell] if isinstance(cell, list) else as_text(cell).split()
+
+
+def array_file(cell: Any, folder: Path) -> Path | None:
+    """The .npy file that a cell names, relative to the table's folder."""
+    if isinstance(cell, str) and cell.strip()[-4:].lower() == ".npy":
+        return folder / Path(cell.strip().replace("\\", "/")).expanduser()
+    return None
+
+
+def as_array(cell: Any, folder: Path, what: str) -> Any:
+    """Features or times, as anything that NumPy can take."""
+    if isinstance(cell, pa.Scalar):
+        return _from_arrow(cell, what)
+    if file := array_file(cell, folder):
+        return _from_file(file, what)
+    if is_blank(cell) or (isinstance(cell, str) and cell.strip().lower() in NO_VALUE):
+        return None
+    if isinstance(cell, float) and math.isnan(cell):
+        return None
+    return _from_brackets(cell.strip(), what) if isinstance(cell, str) else cell
+
+
+def _from_arrow(cell: Any, what: str) -> np.ndarray | None:
+    if not cell.is_valid:
+        return None
+    values = getattr(cell.value if isinstance(cell, pa.ExtensionScalar) else cell, "values", None)
+    if not isinstance(values, pa.Array):
+        raise InputError(f"{what} must be a list of numbers or of rows, not {cell.type}.")
+    if len(values) == 0 or not pa.types.is_nested(values.type):
+        return values.to_numpy(zero_copy_only=False)
+    if len(values.value_lengths().unique()) > 1:
+        raise InputError(f"{what} must be rows of numbers, all of one width.")
+    return values.flatten().to_numpy(zero_copy_only=False).reshape(len(values), -1)
+
+
+def _from_file(file: Path, what: str) -> np.ndarray:
+    if not file.is_file():
+        raise InputError(f"{what} names {file}, which does not exist. Paths are relative to the table's folder.")
+    try:
+        return np.lib.format.open_memmap(file, mode="r")
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{what} names {file}, which is truncated or not a .npy file of numbers.") from error
+
+
+def _from_brackets(text: str, what: str) -> Any:
+    """Rows as JSON, Python or NumPy prints them."""
+    if "..." in text:
+        raise InputError(f"{what} was shortened with '...' when it was saved. Save it whole, as Parquet or .npy.")
+    if not text.startswith("[") or text.count("[") != text.count("]"):
+        raise InputError(f"{what} is {text[:40]!r}, and must be numbers in brackets or the path of a .npy file.")
+    rows = [row.replace("null", "nan").replace(",", " ").split() for row in re.findall(r"\[([^\[\]]*)\]", text)]
+    return rows[0] if text.count("[") == 1 else rows

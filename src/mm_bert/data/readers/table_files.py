@@ -1,0 +1,148 @@
+"""Reads the rows of a table file, whatever saved it."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from bs4 import UnicodeDammit
+from python_calamine import CalamineError, CalamineWorkbook
+
+from ...models.errors import InputError, name_some
+
+TITLE_LINES = 30  # how far down the header may be
+DELIMITERS = ",;\t|"
+LONGEST_CELL = 2**30  # characters; features may stand in a cell
+
+HeaderTest = Callable[[Sequence[Any]], bool]
+
+
+@dataclass
+class Table:
+    format: str
+    header: list[str]
+    rows: list[tuple[str, Sequence[Any]]]  # each with its place in the file, such as "line 7"
+
+
+def read_rows(path: Path, is_header: HeaderTest) -> Table:
+    """Where no row passes `is_header`, the first row is the header."""
+    return TABLE_READERS[path.suffix.lower()](path, is_header)
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 with its byte-order mark, or the Windows-1252 that Excel writes."""
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path.name} is not text in a known encoding. Save it as UTF-8.")
+    return text
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def _delimited(path: Path, is_header: HeaderTest) -> Table:
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+    headers = [
+        (number, -len(cells), delimiter)
+        for number, line in enumerate(lines[:TITLE_LINES])
+        for delimiter in DELIMITERS
+        if is_header(cells := next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+    ]
+    start, _, delimiter = min(headers, default=(0, 0, max(DELIMITERS, key="".join(lines[:1]).count)))
+    # Tab-separated files are mostly written unquoted, where a quotation mark is part of the text.
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE) if delimiter == "\t" else (csv.QUOTE_MINIMAL,):
+        reader = csv.reader(lines[start:], delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+        rows: list[tuple[str, Sequence[Any]]] = []
+        line = start + 1
+        try:
+            for cells in reader:
+                rows.append((f"line {line}", cells))
+                line = start + reader.line_num + 1
+        except csv.Error:
+            continue
+        return _under_header(path, "TSV table" if delimiter == "\t" else "CSV table", rows)
+    raise InputError(f"{path.name}, line {line}: a quotation mark is not closed, or text follows the closing one.")
+
+
+def _workbook(path: Path, is_header: HeaderTest) -> Table:
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            sheets = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"{path.name} is a truncated or damaged workbook: {error}") from error
+    starts = {
+        name: numbers[0]
+        for name, rows in sheets.items()
+        if (numbers := [number for number, row in enumerate(rows[:TITLE_LINES]) if is_header(row)])
+    }
+    if len(starts) > 1:
+        raise InputError(f"{path.name} has clips on several sheets, {name_some(list(starts))}. Put them on one.")
+    name, start = next(iter(starts.items()), (next(iter(sheets)), 0))
+    rows = islice(((f"row {number}", row) for number, row in enumerate(sheets[name], start=1)), start, None)
+    return _under_header(path, "Excel table", rows)
+
+
+def _under_header(path: Path, format: str, rows: Iterable[tuple[str, Sequence[Any]]]) -> Table:
+    filled = [(place, cells) for place, cells in rows if not all(map(is_blank, cells))]
+    if not filled:
+        raise InputError(f"{path.name} is empty.")
+    header = [str(cell) for cell in filled[0][1]]
+    # Joined files repeat their header.
+    body = [(place, cells) for place, cells in filled[1:] if cells != filled[0][1]]
+    for place, cells in body:
+        if not all(map(is_blank, cells[len(header) :])):
+            raise InputError(
+                f"{path.name}, {place}: {len(cells)} cells under {len(header)} columns. Put quotation marks around "
+                "a value that holds the separator."
+            )
+    return Table(format, header, [(place, [*cells, *[None] * (len(header) - len(cells))]) for place, cells in body])
+
+
+def _json_lines(path: Path, is_header: HeaderTest) -> Table:
+    text = read_text(path)
+    is_array = text.lstrip().startswith("[")
+    records = {}
+    for number, line in enumerate([text] if is_array else io.StringIO(text, newline=None), start=1):
+        try:
+            if is_array:
+                records = {f"record {index}": record for index, record in enumerate(json.loads(line), start=1)}
+            elif line.strip():
+                records[f"line {number}"] = json.loads(line)
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"{path.name}, line {number}: truncated or invalid JSON ({error}).") from error
+    for place, record in records.items():
+        if not isinstance(record, dict):
+            raise InputError(f"{path.name}, {place}: each clip must be a JSON object.")
+    header = list(dict.fromkeys(key for record in records.values() for key in record))
+    rows = [(place, [record.get(key) for key in header]) for place, record in records.items() if record]
+    return Table("JSON Lines table", header, list(rows))
+
+
+def _parquet(path: Path, is_header: HeaderTest) -> Table:
+    try:
+        table = pq.ParquetFile(path, memory_map=True).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path.name} is a truncated or damaged Parquet file: {error}") from error
+    # Features stay Arrow scalars until their clip is written: as Python lists they would take ten times the memory.
+    columns = [
+        list(column) if pa.types.is_nested(getattr(column.type, "storage_type", column.type)) else column.to_pylist()
+        for column in table.columns
+    ]
+    rows = [(f"row {number}", cells) for number, cells in enumerate(zip(*columns, strict=True), start=1)]
+    return Table("Parquet table", table.column_names, list(rows))
+
+
+TABLE_READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), _delimited),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json_lines),
+    **dict.fromkeys((".parquet", ".pq"), _parquet),
+}

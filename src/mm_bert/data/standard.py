@@ -1,0 +1,17 @@
+"""The standard sizes of the two corpora, by which they are recognised."""
+
+from collections.abc import Mapping
+
+STANDARD_SIZES = {
+    "CMU-MOSI": {"train": 1284, "validation": 229, "test": 686},
+    "CMU-MOSEI": {"train": 16326, "validation": 1871, "test": 4659},
+}
+
+
+def recognise_corpus(sizes: Mapping[str, int], is_table: bool) -> str | None:
+    """The research formats each lose a few clips. A table could be anything, so it must match exactly."""
+    for corpus, standard in STANDARD_SIZES.items():
+        is_near = all(abs(size / standard[split] - 1) < 0.07 for split, size in sizes.items())
+        if sizes == standard or (is_near and not is_table):
+            return corpus
+    return None

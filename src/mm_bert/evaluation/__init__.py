@@ -1,0 +1,1 @@
+"""Metrics, and scoring a model against labels."""

@@ -1,0 +1,1 @@
+"""Scoring clips with a trained model."""

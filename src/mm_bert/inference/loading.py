@@ -1,0 +1,21 @@
+"""Opens a trained model with its processor, on the best device at hand."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModel, PreTrainedConfig
+
+from ..models.errors import InputError
+from ..models.processing import MMBertProcessor
+
+
+def load_trained(name: str, revision: str = "main", device: str | None = None) -> tuple[Any, MMBertProcessor]:
+    """`name` is a folder or a Hub id."""
+    if Path(name).is_file() or (not Path(name).exists() and (name.count("/") != 1 or name[0] in "./~")):
+        raise InputError(f"There is no model folder {name!r}. Give a folder that `mm-bert train` wrote, or a Hub id.")
+    if "format_version" not in PreTrainedConfig.get_config_dict(name, revision=revision)[0]:
+        raise InputError(f"{name} holds no trained mm_bert model. Train one with `mm-bert train`.")
+    model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
+    processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
+    return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor

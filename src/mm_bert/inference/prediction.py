@@ -1,0 +1,88 @@
+"""The one batched prediction, which training, evaluation and the command line share."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from ..data.access import iter_chunks
+from ..data.facts import recorded_facts
+from ..models.alignment import ROW_KINDS
+from ..models.errors import InputError
+from ..models.features import MODALITIES
+from ..models.findings import Findings
+from ..models.processing import Encoded, MMBertProcessor
+from .batching import batches_by_length, windows
+
+ENOUGH_TO_TELL_KIND = 20  # clips; among fewer, frames can be as many as words by chance
+
+
+def predict(
+    model: Any, processor: MMBertProcessor, clips: Any, *, without: Collection[str] = (), progress: bool = False
+) -> np.ndarray:
+    """A score for each clip of a dataset or a list of dicts, in their order.
+
+    Args:
+        without: modalities to leave out, on purpose, for every clip.
+        progress: show a bar on standard error.
+    """
+    check_features(processor, clips, without)
+    findings = Findings()
+
+    def encoded_chunks() -> Iterator[list[Encoded]]:
+        for chunk in iter_chunks(clips):
+            left_out = dict.fromkeys(without)
+            numbered = [{"id": findings.clips + index, **clip, **left_out} for index, clip in enumerate(chunk)]
+            yield processor.encode(numbered, findings)
+
+    with tqdm(total=len(clips), desc="Scoring", unit="clip", leave=False, disable=None if progress else True) as bar:
+        scores = score_encoded(model, processor, encoded_chunks(), bar)
+    findings.require_known_language()
+    findings.warn()
+    return scores
+
+
+@torch.no_grad()
+def score_encoded(
+    model: Any, processor: MMBertProcessor, chunks: Iterable[list[Encoded]], bar: Any = None
+) -> np.ndarray:
+    was_training = model.training
+    model.eval()
+    scores = [np.zeros(0)]
+    try:
+        for window in windows(chunks):
+            scores.append(np.empty(len(window)))
+            for batch in batches_by_length(window, model.device.type):
+                inputs = processor.pad([window[index] for index in batch]).to(model.device)
+                scores[-1][batch] = model(**inputs).logits[:, 0].tolist()
+                if bar is not None:
+                    bar.update(len(batch))
+    finally:
+        model.train(was_training)
+    return np.concatenate(scores)
+
+
+def check_features(processor: MMBertProcessor, clips: Any, without: Collection[str] = ()) -> None:
+    """Refuse data that lacks a modality of the model altogether, or holds another kind of row."""
+    if isinstance(clips, dict | str):
+        raise InputError("Give one split, such as data['test'], or a list with a dict for each clip.")
+    if unknown := set(without) - set(MODALITIES):
+        raise InputError(f"Only audio and vision can be left out, not {unknown.pop()!r}.")
+    columns = clips.column_names if hasattr(clips, "column_names") else {key for clip in clips for key in clip}
+    facts = recorded_facts(clips)
+    for name in processor.feature_dims:
+        if name in without or len(clips) == 0:
+            continue
+        if name not in columns:
+            raise InputError(
+                f"The model needs {name}, and the data has no column {name!r}. Add it, or score without it: "
+                f"--without {name}, or without=[{name!r}] in Python."
+            )
+        trained, given = processor.row_kinds.get(name), facts.row_kinds.get(name) if facts else None
+        # A word-aligned processor checks each clip's rows itself.
+        if trained and given and trained != given and not processor.word_aligned and len(clips) >= ENOUGH_TO_TELL_KIND:
+            raise InputError(
+                f"Column {name!r} holds {ROW_KINDS[given]}, but the model was trained on {ROW_KINDS[trained]}."
+            )
