@@ -1,0 +1,1 @@
+"""The `mm-bert` command: argument parsing and printing only."""

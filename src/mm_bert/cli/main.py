@@ -1,0 +1,63 @@
+"""The entry point: picks a command, and turns a user's mistake into one line."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import datasets
+import transformers
+from huggingface_hub.errors import HFValidationError
+
+from .. import __version__
+from ..models.errors import InputError, InputWarning
+from . import evaluate, predict, train
+from .options import Parser
+from .printing import printable
+
+COMMANDS = {"train": train, "evaluate": evaluate, "predict": predict}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="mm-bert", description="Sentiment from words, voice and face.")
+    parser.add_argument("--version", action="version", version=f"mm-bert {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, command in COMMANDS.items():
+        command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
+    arguments = parser.parse_args(argv)
+    try:
+        with _plain_messages():
+            COMMANDS[arguments.command].run(arguments)
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError, HFValidationError) as error:
+        _say(f"error: {error}")
+        return 1
+    except KeyboardInterrupt as interruption:
+        _say(str(interruption) or "Stopped.")
+        return 130
+    return 0
+
+
+def _say(message: str) -> None:
+    print(f"mm-bert: {printable(' '.join(message.split()))}", file=sys.stderr)
+
+
+@contextmanager
+def _plain_messages() -> Iterator[None]:
+    def show(message: Any, *details: Any, **more: Any) -> None:
+        _say(f"warning: {message}")
+
+    # Loading reports list the pretraining head, which is meant to be unused. A missing weight is an error of ours.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    if not sys.stderr.isatty():
+        datasets.disable_progress_bars()
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", InputWarning)
+        warnings.showwarning = show
+        yield

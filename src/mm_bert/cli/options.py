@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Iterable
+from dataclasses import Field, fields
+from typing import Any, NoReturn, get_args
+
+from ..data.corpus import ReadOptions
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}. See `{self.prog} --help`.\n")
+
+
+def add_setting(group: Any, entry: Field, default: str) -> None:
+    """An option for a field made with `setting`. It reaches the namespace only when it is given."""
+    kind = (get_args(entry.type) or (entry.type,))[0]
+    how: dict[str, Any] = {"type": kind, "choices": entry.metadata["choices"]}
+    if kind is bool:
+        how = {"action": argparse.BooleanOptionalAction if entry.default else "store_true"}
+    elif not how["choices"]:
+        how["metavar"] = {int: "N", float: "X"}.get(kind, "NAME")
+    description = entry.metadata["help"] + ("" if entry.default in (None, False) else f" (default: {default})")
+    group.add_argument(f"--{entry.name.replace('_', '-')}", default=argparse.SUPPRESS, help=description, **how)
+
+
+def add_data_options(parser: argparse.ArgumentParser, with_label_range: bool = False) -> None:
+    group = parser.add_argument_group("reading the data", argument_default=argparse.SUPPRESS)
+    group.add_argument("--columns", type=pairs, metavar="text=NAME,...", help="the table's names for the columns")
+    group.add_argument("--row-kinds", type=pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
+    group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
+    if with_label_range:
+        group.add_argument(
+            "--label-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the labels' scale (default: -3 3)"
+        )
+
+
+def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return given(arguments, [*(entry.name for entry in fields(ReadOptions)), "label_range"])
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a trained model's folder or Hub id")
+    parser.add_argument("--revision", default="main", help="the Hub branch, tag or commit")
+    parser.add_argument("--cpu", action="store_true", help="use the CPU even where there is a GPU")
+    parser.add_argument("--without", type=names, default=[], metavar="audio,vision", help="modalities to leave out")
+
+
+def given(arguments: argparse.Namespace, wanted: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in wanted if name in arguments}
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def pairs(text: str) -> dict[str, str]:
+    if not all("=" in pair for pair in names(text)):
+        raise argparse.ArgumentTypeError(f"expected pairs such as a=b,c=d, not {text!r}")
+    return {key.strip(): value.strip() for key, value in (pair.split("=", 1) for pair in names(text))}

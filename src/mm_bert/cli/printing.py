@@ -1,0 +1,35 @@
+"""Tables for the terminal."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def printable(text: object) -> str:
+    """Users' text stays text: it can neither move the cursor nor break the line."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(header))
+    for name in header:
+        table.add_column(Text(printable(name)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # a pipe or a log has no edge to wrap at
+    console.print(Text(printable(title), style="bold"), table)
+
+
+def print_metrics(title: str, columns: Mapping[str, Mapping[str, float | None]]) -> None:
+    names = next(iter(columns.values()))
+    print_table(title, ["metric", *columns], ([name, *(figure(c[name]) for c in columns.values())] for name in names))
+
+
+def figure(value: float | None) -> str:
+    return "undefined" if value is None or math.isnan(value) else f"{value:.3f}"

@@ -1,0 +1,89 @@
+"""Every training setting and its default."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Any
+
+from ..models.errors import InputError
+from ..models.features import MODALITIES
+from ..models.registry import model_class_named
+from ..models.settings import check_settings, setting, settings_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingArguments:
+    model: str = setting("chfn", "the fusion model")
+    backbone: str = setting("google-bert/bert-base-uncased", "the pretrained text encoder: a Hub id or a folder")
+    modalities: str | None = setting(None, "such as text,audio; by default, all that the data has")
+    max_length: int | None = setting(None, "the most tokens of a clip; by default, the backbone's limit", at_least=3)
+    seed: int = setting(0, "seeds the new weights, the order of clips and dropout", at_least=0, below=2**32)
+
+    epochs: int = setting(4, "passes over the training split", at_least=1)
+    patience: int = setting(3, "stop after this many epochs with no better validation MAE", at_least=1)
+    batch_size: int = setting(24, "clips in each forward pass of each process", at_least=1)
+    gradient_accumulation_steps: int = setting(1, "forward passes for each update", at_least=1)
+    learning_rate: float = setting(4e-5, "the backbone's peak learning rate", at_least=0)
+    fusion_learning_rate: float = setting(1e-3, "the fusion block's peak learning rate", at_least=0)
+    head_learning_rate: float = setting(1e-4, "the head's peak learning rate", at_least=0)
+    warmup: float = setting(0.1, "the share of updates over which the rates rise, to then fall", at_least=0, below=1)
+    weight_decay: float = setting(0.01, "AdamW's weight decay, on matrices only", at_least=0)
+    max_grad_norm: float = setting(1.0, "clip the gradient to this norm; 0 turns clipping off", at_least=0)
+    freeze_embeddings: bool = setting(True, "keep the backbone's embeddings as they are")
+    mixed_precision: str = setting(
+        "auto", "auto is bf16 on a GPU, fp16 on an older one, and no elsewhere", choices=("auto", "no", "bf16", "fp16")
+    )
+
+    activation_checkpointing: bool = setting(False, "recompute the backbone's activations, to save memory")
+    cpu: bool = setting(False, "train on the CPU even where there is a GPU")
+    skip_test: bool = setting(False, "leave the test split unscored, as while choosing settings")
+    overwrite: bool = setting(False, "replace the model in an output folder that is not empty")
+    resume: bool = setting(False, "go on from the checkpoint in the output folder")
+    checkpoint_minutes: float = setting(10.0, "save a checkpoint this often, and after each epoch", at_least=0)
+    report_to: str | None = setting(None, "Accelerate's trackers to log to, such as tensorboard,wandb")
+    progress: bool = setting(True, "show progress on standard error")
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        model_class_named(self.model)
+        if self.overwrite and self.resume:
+            raise InputError("Choose one of overwrite and resume.")
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """The modalities asked for, text aside."""
+        if self.modalities is None:
+            return None
+        names = {name.strip().lower() for name in self.modalities.split(",")}
+        if "text" not in names or not names <= {"text", *MODALITIES}:
+            raise InputError(f"modalities must be text and any of audio and vision, not {self.modalities!r}.")
+        return [name for name in MODALITIES if name in names]
+
+
+# These cannot change the weights, so a resumed run may differ in them and a replay leaves them out.
+INCIDENTAL = (
+    "activation_checkpointing",
+    "cpu",
+    "skip_test",
+    "overwrite",
+    "resume",
+    "checkpoint_minutes",
+    "report_to",
+    "progress",
+)
+
+
+def split_settings(settings: dict[str, Any]) -> tuple[TrainingArguments, dict[str, Any]]:
+    """Sort keyword settings into training arguments and the model's config fields."""
+    known = [entry.name for entry in settings_of(TrainingArguments)]
+    own = {name: value for name, value in settings.items() if name in known}
+    if isinstance(own.get("modalities"), list | tuple):
+        own["modalities"] = ",".join(own["modalities"])
+    if "backbone" in own:
+        own["backbone"] = str(own["backbone"])
+    arguments = TrainingArguments(**own)
+    known += [entry.name for entry in settings_of(model_class_named(arguments.model).config_class)]
+    for name in settings:
+        if name not in known:
+            hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
+            raise InputError(f"{arguments.model} has no setting {name!r}.{hint}")
+    return arguments, {name: value for name, value in settings.items() if name not in own}

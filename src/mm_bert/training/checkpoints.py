@@ -1,0 +1,102 @@
+"""Saves and restores an unfinished run. Files are safetensors, with JSON in their headers, and appear whole."""
+
+import json
+import os
+import shutil
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from ..models.errors import InputError
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    epoch_loss: float = 0.0  # summed over the clips of the epoch so far
+    history: list[dict[str, float]] = field(default_factory=list)  # each epoch's loss and validation metrics
+
+    @property
+    def best(self) -> dict[str, float]:
+        return min(self.history, key=lambda epoch: epoch["mae"])
+
+
+class Checkpoints:
+    """The latest state of a run, and the weights of its best epoch."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.state_file = folder / "state.safetensors"
+
+    def save(self, model: Any, optimizer: Any, progress: Progress, record: dict[str, Any]) -> None:
+        tensors = {f"model/{name}": weight for name, weight in model.state_dict().items()}
+        for index, moments in optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{index}/{name}": moment for name, moment in moments.items()}
+        scaler = optimizer.scaler.state_dict() if optimizer.scaler else None
+        self._write(self.state_file, tensors, {"progress": asdict(progress), "record": record, "scaler": scaler})
+        # Only now does no saved state point to an earlier best epoch.
+        for file in self.folder.glob("epoch-*.safetensors"):
+            if not progress.history or file != self._epoch_file(progress):
+                file.unlink()
+
+    def save_best(self, model: Any, progress: Progress) -> None:
+        self._write(self._epoch_file(progress), model.state_dict(), {})
+
+    def restore(self, model: Any, optimizer: Any) -> Progress:
+        header = self.header()
+        weights: dict[str, torch.Tensor] = {}
+        moments: dict[int, dict[str, torch.Tensor]] = {}
+        for key, tensor in load_file(self.state_file).items():
+            match key.split("/"):
+                case ["model", name]:
+                    weights[name] = tensor
+                case ["optimizer", index, name]:
+                    moments.setdefault(int(index), {})[name] = tensor.clone()  # the file will be replaced
+        model.load_state_dict(weights)
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+        if optimizer.scaler:
+            optimizer.scaler.load_state_dict(header["scaler"])
+        return Progress(**header["progress"])
+
+    def restore_best(self, model: Any, progress: Progress) -> None:
+        model.load_state_dict(load_file(self._epoch_file(progress)))
+
+    def header(self) -> dict[str, Any]:
+        try:
+            with safe_open(self.state_file, framework="pt") as file:
+                return json.loads(file.metadata()["mm_bert"])
+        except SafetensorError as error:
+            raise InputError(f"{self.state_file} is damaged ({error}). Start again with --overwrite.") from error
+
+    def remove(self) -> None:
+        self.state_file.unlink(missing_ok=True)  # first, so that no state is left without its best epoch
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _epoch_file(self, progress: Progress) -> Path:
+        return self.folder / f"epoch-{progress.best['epoch']}.safetensors"
+
+    def _write(self, file: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
+        drafts = self.folder / "drafts"
+        shutil.rmtree(drafts, ignore_errors=True)  # what a killed run left half written
+        drafts.mkdir(parents=True)
+        try:
+            save_file(tensors, drafts / file.name, metadata={"mm_bert": json.dumps(header)})
+            move_into_place(drafts / file.name, file)
+        except (OSError, SafetensorError) as error:
+            raise OSError(
+                f"Could not save a checkpoint in {self.folder}: {error}. Any earlier one is intact; make room, and "
+                "go on with --resume."
+            ) from error
+        finally:
+            shutil.rmtree(drafts, ignore_errors=True)
+
+
+def move_into_place(draft: Path, file: Path) -> None:
+    """Replace `file` in one step, once the draft is really on disk."""
+    with draft.open("rb+") as handle:
+        os.fsync(handle.fileno())
+    draft.replace(file)

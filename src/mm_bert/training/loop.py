@@ -1,0 +1,113 @@
+"""The training loop: update, validate after each epoch, keep the best, and save checkpoints."""
+
+import math
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+from tqdm.auto import tqdm
+
+from ..data.access import column_of, iter_chunks
+from ..evaluation.metrics import compute_metrics
+from ..inference.prediction import score_encoded
+from ..models.errors import InputError
+from ..models.findings import Findings
+from ..models.processing import MMBertProcessor
+from .arguments import TrainingArguments
+from .checkpoints import Checkpoints, Progress
+from .interruption import TrainingInterrupted, stop_requests
+from .updates import Updater
+
+
+@dataclass
+class TrainingLoop:
+    model: Any
+    processor: MMBertProcessor
+    data: Mapping[str, Any]
+    arguments: TrainingArguments
+    accelerator: Accelerator
+    checkpoints: Checkpoints
+    record: dict[str, Any]
+
+    def run(self) -> Progress:
+        """Train to the end, and leave the best epoch's weights in the model."""
+        accelerator = self.accelerator
+        update = Updater(self.model, self.processor, self.data["train"], self.arguments, accelerator)
+        can_resume = self.arguments.resume and self.checkpoints.state_file.exists()
+        progress = self.checkpoints.restore(self.model, update.optimizer) if can_resume else Progress()
+        shown = self.arguments.progress and accelerator.is_main_process
+        bar = tqdm(desc="Training", total=update.total_steps, initial=progress.step, disable=None if shown else True)
+        saved_at = time.monotonic()
+
+        with bar, stop_requests() as stop:
+            while progress.step < update.total_steps and not self._out_of_patience(progress):
+                summed_loss = update(progress.step)
+                is_due = time.monotonic() - saved_at >= 60 * self.arguments.checkpoint_minutes
+                # One exchange, so that all processes agree on the loss and on stopping.
+                votes = torch.cat([summed_loss[None], summed_loss.new_tensor([stop.is_set(), is_due])])
+                loss, must_stop, must_save = accelerator.reduce(votes, "sum").tolist()
+                _require_finite(loss, "The loss", progress.step + 1)
+                progress.step += 1
+                progress.epoch_loss += loss
+                bar.update()
+
+                ends_epoch = progress.step % update.steps_per_epoch == 0
+                if ends_epoch:
+                    self._end_epoch(progress, shown)
+                if ends_epoch or must_stop or must_save:
+                    if accelerator.is_main_process:
+                        self.checkpoints.save(self.model, update.optimizer, progress, self.record)
+                    accelerator.wait_for_everyone()
+                    saved_at = time.monotonic()
+                if must_stop:
+                    raise TrainingInterrupted(f"Stopped after step {progress.step}. Add --resume to go on from there.")
+
+        accelerator.unwrap_model(update.model, keep_fp32_wrapper=False).eval()  # scores are reported in float32
+        del update
+        accelerator.free_memory()
+        self.checkpoints.restore_best(self.model, progress)
+        return progress
+
+    def metrics_on(self, split: str, step: int) -> dict[str, float]:
+        scores = predict_on_all_processes(self.model, self.processor, self.data[split], self.accelerator)
+        _require_finite(scores.sum(), f"A {split} score", step)
+        return compute_metrics(scores, column_of(self.data[split], "label"), self.model.config.label_range)
+
+    def _end_epoch(self, progress: Progress, shown: bool) -> None:
+        epoch, loss = len(progress.history) + 1, progress.epoch_loss / len(self.data["train"])
+        metrics = self.metrics_on("validation", progress.step)
+        progress.history.append({"epoch": epoch, "loss": loss, **metrics})
+        progress.epoch_loss = 0.0
+        if progress.best["epoch"] == epoch and self.accelerator.is_main_process:
+            self.checkpoints.save_best(self.model, progress)
+        logged = {"train/loss": loss} | {f"validation/{name}": value for name, value in metrics.items()}
+        self.accelerator.log(logged, step=progress.step)
+        if shown:
+            tqdm.write(f"Epoch {epoch}: training loss {loss:.3f}, validation MAE {metrics['mae']:.3f}", sys.stderr)
+
+    def _out_of_patience(self, progress: Progress) -> bool:
+        return bool(progress.history) and len(progress.history) - progress.best["epoch"] >= self.arguments.patience
+
+
+def predict_on_all_processes(
+    model: Any, processor: MMBertProcessor, clips: Any, accelerator: Accelerator
+) -> np.ndarray:
+    """Each process scores its share, and one exchange puts every score in its place."""
+    processes = accelerator.num_processes
+    chunks = iter_chunks(clips, range(accelerator.process_index, len(clips), processes))
+    own = score_encoded(model, processor, (processor.encode(chunk, Findings()) for chunk in chunks))
+    scores = np.empty(len(clips))
+    for process, share in enumerate(gather_object([own])):
+        scores[process::processes] = share
+    return scores
+
+
+def _require_finite(value: float, what: str, step: int) -> None:
+    if not math.isfinite(value):
+        raise InputError(f"{what} is not finite at step {step}, so training stopped. Lower the learning rates.")

@@ -1,0 +1,51 @@
+"""The record of a run: all that is needed to resume it or to replay it."""
+
+import json
+import platform
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ..data.facts import DataFacts
+from ..jsonfiles import to_json
+from ..models.errors import InputError
+from ..models.settings import settings_of
+from .arguments import INCIDENTAL, TrainingArguments
+
+LIBRARIES = ("mm_bert", "torch", "transformers", "accelerate", "datasets", "tokenizers", "numpy")
+
+
+def make_record(
+    arguments: TrainingArguments, config: Any, facts: DataFacts, fingerprint: str, processes: int
+) -> dict[str, Any]:
+    settings = {name: value for name, value in asdict(arguments).items() if name not in INCIDENTAL}
+    settings["modalities"] = ",".join(["text", *config.feature_dims])
+    settings |= {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
+    record = {
+        "settings": settings,
+        "data": facts.loaded_with,
+        "data_fingerprint": fingerprint,
+        "processes": processes,
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+    }
+    return json.loads(to_json(record))
+
+
+def require_same_run(earlier: dict[str, Any], record: dict[str, Any], folder: Path) -> None:
+    before, now = ({**each["settings"], "processes": each["processes"]} for each in (earlier, record))
+    if changed := [f"{name} was {before.get(name)}, not {now[name]}" for name in now if before.get(name) != now[name]]:
+        raise InputError(f"The run in {folder} had other settings, so it cannot be resumed: {'; '.join(changed)}.")
+    if earlier["data_fingerprint"] != record["data_fingerprint"]:
+        raise InputError(f"The run in {folder} had other data, so it cannot be resumed.")
+
+
+def read_record(file: Path) -> dict[str, Any]:
+    """A run's record, or a file that the user wrote with the same "settings" and "data" keys."""
+    try:
+        record = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{file} is not valid JSON: {error}") from error
+    if not isinstance(record, dict) or not isinstance(record.get("settings"), dict):
+        raise InputError(f'{file} must be a JSON object with "settings", like the training_run.json of a run.')
+    return record

@@ -1,0 +1,73 @@
+"""`train`: from data to a folder with the best model."""
+
+import sys
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from accelerate.utils import set_seed
+
+from ..data.facts import facts_of
+from ..data.loading import load_dataset
+from ..data.splits import SPLITS
+from .arguments import split_settings
+from .data_checks import check_clips, check_splits
+from .loop import TrainingLoop
+from .new_model import build_model
+from .optimization import make_accelerator
+from .output import OutputFolder
+from .record import make_record
+
+
+def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, Any]:
+    """Fine-tune a model, and save its best epoch on validation data, with its processor, in `output`.
+
+    Args:
+        data: a path or name for `load_dataset`, or a mapping from "train", "validation" and "test" to clips.
+        settings: any field of `TrainingArguments` or of the model's config.
+
+    Returns:
+        What `metrics.json` holds: the validation and test metrics, the best epoch, and each epoch's history.
+    """
+    arguments, config_fields = split_settings(settings)
+    folder = OutputFolder(Path(output).expanduser())
+    folder.check(arguments)
+    accelerator = make_accelerator(arguments, folder.path)
+    if isinstance(data, str | PathLike):
+        data = load_dataset(data)
+    check_splits(data)
+    data = {split: data[split] for split in SPLITS if len(data.get(split, ()))}
+    facts = facts_of(data["train"])
+
+    set_seed(arguments.seed)
+    model, processor = build_model(data["train"], facts, arguments, config_fields)
+    fingerprint = check_clips(data, processor, facts.label_range)
+    record = make_record(arguments, model.config, facts, fingerprint, accelerator.num_processes)
+    if arguments.resume and (finished := folder.results_to_resume(record)):
+        return finished
+
+    accelerator.wait_for_everyone()  # every process has looked at the folder before one writes to it
+    if accelerator.is_main_process:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        if not arguments.resume:
+            folder.checkpoints.remove()
+        if arguments.progress:
+            modalities = record["settings"]["modalities"].replace(",", " + ")
+            print(f"Training {arguments.model} ({modalities}) on {facts.title}", file=sys.stderr)
+    accelerator.init_trackers(folder.logs.name, config=record["settings"])
+    loop = TrainingLoop(model, processor, data, arguments, accelerator, folder.checkpoints, record)
+    try:
+        progress = loop.run()
+    finally:
+        for tracker in accelerator.trackers:
+            tracker.finish()
+
+    scored = [split for split in data if split == "validation" or (split == "test" and not arguments.skip_test)]
+    results: dict[str, Any] = {split: loop.metrics_on(split, progress.step) for split in scored}
+    results |= {"best_epoch": progress.best["epoch"], "history": progress.history}
+    results["data"] = {"name": facts.title, "clips": {split: len(clips) for split, clips in data.items()}}
+    results["data"]["fingerprint"] = facts.fingerprint
+    if accelerator.is_main_process:
+        folder.save(model, processor, record, results)
+    accelerator.wait_for_everyone()
+    return results
