@@ -19,13 +19,20 @@ def hub_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: arguments[name] for name in HUB_ARGUMENTS if name in arguments}
 
 
+def backbone_config(name: str, arguments: dict[str, Any]) -> PreTrainedConfig:
+    try:
+        return AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_arguments(arguments))
+    except ValueError as error:
+        raise InputError(f"{name} holds no text encoder that transformers knows. Name one such as BERT.") from error
+
+
 def new_backbone(text_config: PreTrainedConfig) -> PreTrainedModel:
     backbone_class, without_pooler = _backbone_class(text_config)
     return _checked(backbone_class._from_config(text_config, **without_pooler))
 
 
 def load_backbone(name: str, **arguments: Any) -> PreTrainedModel:
-    backbone_class, without_pooler = _backbone_class(AutoConfig.from_pretrained(name, **hub_arguments(arguments)))
+    backbone_class, without_pooler = _backbone_class(backbone_config(name, arguments))
     backbone, report = backbone_class.from_pretrained(name, output_loading_info=True, **without_pooler, **arguments)
     require_all_weights(name, report)
     return _checked(backbone)

@@ -62,7 +62,7 @@ class MMBertForSequenceRegression(PreTrainedModel):
         config.check()  # `from_pretrained` sets its overrides after the config is built
         super().__init__(config)
         self.backbone = new_backbone(config.text_config) if backbone is None else backbone
-        self.fusion = self.fusion_class(config) if config.feature_dims else None
+        self.fusion: Any = self.fusion_class(config) if config.feature_dims else None
         self.head = RegressionHead(config)
         self.post_init()
 

@@ -84,5 +84,19 @@ def _run_layer(layer: Any, states: Tensor, packing: Packing, first_only: bool) -
     )
     dropout = attention.dropout.p if layer.training else 0.0
     contexts = [nn.functional.scaled_dot_product_attention(*group, dropout_p=dropout) for group in groups]
-    attended = layer.attention.output(packing.merge_heads(contexts, first_only), wanted)
-    return layer.output(layer.intermediate(attended), attended)
+    attended = _add_and_norm(layer.attention.output, packing.merge_heads(contexts, first_only), wanted)
+    return _add_and_norm(layer.output, layer.intermediate(attended), attended)
+
+
+def _add_and_norm(block: Any, states: Tensor, residual: Tensor) -> Tensor:
+    if not block.training or states.device.type != "cpu":
+        return block(states, residual)
+    projected = block.dense(states)
+    return block.LayerNorm(residual.addcmul(projected, dropout_factors(projected, block.dropout.p)))
+
+
+def dropout_factors(like: Tensor, rate: float) -> Tensor:
+    """On a CPU, torch draws 64 random bits for each element, on one thread. 16 are plenty, and four times as fast."""
+    words = torch.empty(like.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    kept = words.view(torch.int16)[: like.numel()].view(like.shape) >= round(rate * 2**16) - 2**15
+    return kept.to(like.dtype).div_(1 - rate)

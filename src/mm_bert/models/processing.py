@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from transformers import AutoConfig, BatchFeature, ProcessorMixin
+from transformers import BatchFeature, ProcessorMixin
 
 from .alignment import ROW_KINDS, rows_per_word, words_of
-from .backbone import hub_arguments
+from .backbone import backbone_config, hub_arguments
 from .configuration_base import token_limit
 from .errors import InputError, InputWarning
 from .features import MODALITIES, RunningMoments, as_rows, present, repair, standardise, with_width
@@ -57,7 +57,7 @@ class MMBertProcessor(ProcessorMixin):
         """Load a saved processor, or start a new one from a text backbone and fields such as `audio_dim`."""
         name = str(pretrained_model_name_or_path)
         if not cls.get_processor_dict(name, **hub_arguments(kwargs))[0]:
-            config = AutoConfig.from_pretrained(name, **hub_arguments(kwargs))
+            config = backbone_config(name, kwargs)
             if hasattr(config, "format_version"):
                 raise InputError(f"{name} holds a model without its processor. Save the two in the same place.")
             limit = token_limit(config)

@@ -1,0 +1,76 @@
+"""Fixtures. The tests download nothing: their backbones are tiny and random."""
+
+import os
+import shutil
+import tempfile
+
+HOME = tempfile.mkdtemp(prefix="mm-bert-tests-")
+os.environ.update(HF_HOME=HOME, HF_HUB_OFFLINE="1", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1")
+for name in ("HF_DATASETS_CACHE", "HF_HUB_CACHE", "HF_TOKEN"):
+    os.environ.pop(name, None)
+
+import pytest
+import torch
+from hypothesis import settings
+from support.backbones import BACKBONE_TYPES, save_tiny_backbone
+from support.clips import QUICK
+
+import mm_bert
+from mm_bert.cli.main import main
+from mm_bert.models.registry import MODELS
+
+torch.set_num_threads(1)  # tiny matrices gain nothing from more
+settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_unconfigure():
+    shutil.rmtree(HOME, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    return {kind: save_tiny_backbone(kind, tmp_path_factory.mktemp(kind)) for kind in BACKBONE_TYPES}
+
+
+@pytest.fixture(scope="session")
+def backbone(backbones):
+    return backbones["bert"]
+
+
+@pytest.fixture(scope="session", params=list(MODELS))
+def model_name(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return mm_bert.load_dataset("demo")
+
+
+@pytest.fixture(scope="session")
+def small_demo(demo):
+    return {name: split.select(range(45 if name == "train" else 21)) for name, split in demo.items()}
+
+
+@pytest.fixture(scope="session")
+def trained(backbone, demo, tmp_path_factory):
+    """The folder of a CHFN that has learnt the demo data."""
+    folder = tmp_path_factory.mktemp("trained")
+    mm_bert.train(demo, folder, backbone=backbone, **QUICK | {"epochs": 8})
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process. Gives its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,160 @@
+"""What every registered model must do, on every backbone."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from support.backbones import BACKBONE_TYPES
+from support.clips import WIDTHS, lacking, make_clips
+from support.models import assert_close, lively_model, scores_of
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoProcessor
+
+from mm_bert import InputError, MMBertCollator
+
+CLIPS = make_clips()
+
+
+@pytest.fixture(params=BACKBONE_TYPES)
+def pair(request, model_name, backbones):
+    return lively_model(model_name, backbones[request.param])
+
+
+def gradients(model, processor, clips):
+    model.zero_grad()
+    model(**MMBertCollator(processor)(clips)).loss.backward()
+    return {name: weight.grad for name, weight in model.named_parameters()}
+
+
+def test_a_score_does_not_depend_on_the_batch(pair):
+    clips = [*CLIPS, lacking(CLIPS[0], "audio"), lacking(CLIPS[3], "audio", "vision")]
+    assert_close(scores_of(*pair, clips), torch.cat([scores_of(*pair, [clip]) for clip in clips]))
+
+
+def test_a_score_does_not_depend_on_the_padding(pair):
+    model, processor = pair
+    batch = MMBertCollator(processor)(CLIPS)
+    for key in processor.model_input_names:
+        filling = 0 if key.endswith("mask") else 7 if key == "input_ids" else torch.nan
+        batch[key] = torch.cat([batch[key], torch.full_like(batch[key][:, :4], filling)], dim=1)
+    assert_close(model(**batch).logits[:, 0], scores_of(*pair, CLIPS))
+
+
+def test_a_score_does_not_depend_on_other_threads(pair):
+    batches = [make_clips(seed=seed) for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        threaded = list(pool.map(lambda clips: scores_of(*pair, clips), batches))
+    assert_close(torch.stack(threaded), torch.stack([scores_of(*pair, clips) for clips in batches]))
+
+
+@pytest.mark.parametrize("modality", WIDTHS)
+def test_each_modality_gets_a_gradient_and_moves_the_score(pair, modality):
+    model, processor = pair
+    batch = MMBertCollator(processor)(CLIPS)
+    rows = batch[modality].requires_grad_()
+    scores = model(**batch).logits
+    scores.sum().backward()
+    assert (rows.grad.abs().sum(dim=(1, 2)) > 0).all()
+    for changed in (-rows, torch.randn_like(rows)):
+        assert (model(**{**batch, modality: changed}).logits - scores).abs().mean() > 1e-4
+
+
+@pytest.mark.parametrize("auto_class", [AutoModel, AutoModelForSequenceClassification])
+def test_saving_and_loading_keeps_the_scores(pair, auto_class, tmp_path):
+    for part in pair:
+        part.save_pretrained(tmp_path)
+    loaded = auto_class.from_pretrained(tmp_path), AutoProcessor.from_pretrained(tmp_path)
+    assert [type(part) for part in loaded] == [type(part) for part in pair]
+    assert (tmp_path / "model.safetensors").exists()
+    assert_close(scores_of(*loaded, CLIPS), scores_of(*pair, CLIPS))
+
+
+@pytest.mark.parametrize(
+    "clips",
+    [
+        CLIPS[:1],
+        [lacking(CLIPS[0], "word_times") | {"text": ""}],
+        [lacking(CLIPS[0], "vision"), CLIPS[1]],
+        [lacking(CLIPS[0], "audio", "vision")],
+    ],
+    ids=["one clip", "empty transcript", "one clip lacks vision", "no features at all"],
+)
+def test_sparse_input_gives_every_weight_a_finite_gradient(pair, clips):
+    model, processor = pair
+    for name, gradient in gradients(model.train(), processor, clips).items():
+        assert gradient is not None and gradient.isfinite().all(), name
+
+
+def test_leaving_a_modality_out_equals_masking_it(pair):
+    model, processor = pair
+    batch = lacking(MMBertCollator(processor)(CLIPS), "audio")
+    assert_close(model(**batch).logits[:, 0], scores_of(*pair, [lacking(clip, "audio") for clip in CLIPS]))
+
+
+def test_activation_checkpointing_keeps_the_gradients(pair):
+    model, processor = pair
+    torch.manual_seed(1)
+    expected = gradients(model.train(), processor, CLIPS)
+    model.activation_checkpointing_enable()
+    calls = []
+    last_dense = [module for module in model.backbone.modules() if isinstance(module, torch.nn.Linear)][-1]
+    last_dense.register_forward_pre_hook(lambda *_: calls.append(torch._C._current_graph_task_id()))
+    torch.manual_seed(1)
+    torch.testing.assert_close(gradients(model, processor, CLIPS), expected)
+    assert max(calls) >= 0, "no layer ran again during the backward pass"
+
+
+@pytest.mark.parametrize("modalities", ["text", "text,audio", "text,vision", "text,audio,vision"])
+def test_any_subset_of_modalities_works(model_name, backbone, modalities):
+    model, processor = lively_model(model_name, backbone, modalities=modalities)
+    assert ["text", *model.config.feature_dims] == modalities.split(",")
+    assert (model.fusion is None) == (modalities == "text")
+    assert scores_of(model, processor, CLIPS).isfinite().all()
+
+
+def test_mixed_precision_stays_close(model_name, backbone):
+    model, processor = lively_model(model_name, backbone)
+    with torch.autocast("cpu", torch.bfloat16):
+        scores = scores_of(model, processor, CLIPS)
+    torch.testing.assert_close(scores, scores_of(model, processor, CLIPS), atol=0.1, rtol=0)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_the_scores_of_the_cpu(pair):
+    model, processor = pair
+    expected = scores_of(*pair, CLIPS)
+    scores = model.cuda()(**MMBertCollator(processor)(CLIPS).to("cuda")).logits[:, 0]
+    torch.testing.assert_close(scores.cpu(), expected, atol=1e-2, rtol=0)
+
+
+def test_scores_and_loss_follow_the_label_range(model_name, backbone):
+    model, processor = lively_model(model_name, backbone)
+    batch = MMBertCollator(processor)(CLIPS)
+    standard = model(**batch)
+    assert_close(standard.loss, (standard.logits[:, 0] - batch["labels"]).abs().mean())
+    model.config.label_range = [1, 5]
+    stars = model(**{**batch, "labels": 3 + batch["labels"] * 2 / 3})
+    assert_close(stars.logits, 3 + standard.logits * 2 / 3)
+    assert_close(stars.loss, standard.loss)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda batch: {"audio": batch["audio"][..., :4]}, r"audio has shape \(6, \d+, 4\).*T, 5"),
+        (lambda batch: {"attention_mask": batch["attention_mask"].flip(1)}, "on the right"),
+        (lambda batch: {"input_ids": batch["input_ids"].repeat(1, 4)}, "at most 66"),
+    ],
+)
+def test_wrong_tensors_are_named(model_name, backbone, change, message):
+    model, processor = lively_model(model_name, backbone)
+    batch = MMBertCollator(processor)(CLIPS)
+    with pytest.raises(InputError, match=message):
+        model(**{**batch, **change(batch)})
+
+
+def test_features_that_the_model_would_ignore_are_refused(model_name, backbone):
+    model, _ = lively_model(model_name, backbone, modalities="text")
+    with pytest.raises(InputError, match="built without audio"):
+        model(torch.tensor([[2, 3]]), audio=torch.ones(1, 2, 5))
+    with pytest.raises(TypeError, match="acoustic"):
+        model(torch.tensor([[2, 3]]), acoustic=torch.ones(1, 2, 5))

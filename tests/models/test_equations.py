@@ -1,0 +1,105 @@
+"""Each fusion block against the paper's equations, written out in NumPy for one unpadded clip."""
+
+import numpy as np
+import pytest
+import torch
+from support.clips import WIDTHS
+from support.models import lively_model
+
+from mm_bert import CMBertConfig, InputWarning
+from mm_bert.models.modeling_base import Stream
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def softmax(x):
+    return np.exp(x) / np.exp(x).sum(axis=-1, keepdims=True)
+
+
+def layer_norm(x, w):
+    centred = x - x.mean(axis=-1, keepdims=True)
+    return centred / np.sqrt(x.var(axis=-1, keepdims=True) + 1e-5) * w["norm.weight"] + w["norm.bias"]
+
+
+def lstm(x, w, name):
+    h = c = np.zeros(w[f"{name}.weight_hh_l0"].shape[1])
+    states = []
+    for row in x:
+        gates = w[f"{name}.weight_ih_l0"] @ row + w[f"{name}.weight_hh_l0"] @ h
+        i, f, g, o = np.split(gates + w[f"{name}.bias_ih_l0"] + w[f"{name}.bias_hh_l0"], 4)
+        c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
+        h = sigmoid(o) * np.tanh(c)
+        states.append(h)
+    return np.array(states)
+
+
+def convolution(x, w, name):
+    padded = np.pad(x, ((1, 1), (0, 0)))
+    return sum(padded[k : k + len(x)] @ w[f"{name}.weight"][:, :, k].T for k in range(3)) + w[f"{name}.bias"]
+
+
+def run_fusion(model, lengths):
+    """Returns the fusion's weights, its random inputs, and its outputs for them."""
+    fusion = model.fusion.double()
+    generator = np.random.default_rng(0)
+    text = generator.normal(size=(6, 32))
+    features = {name: generator.normal(size=(lengths[name], width)) for name, width in WIDTHS.items()}
+    streams = {n: Stream(torch.tensor(x)[None], torch.ones(1, len(x), dtype=bool)) for n, x in features.items()}
+    outputs = fusion(torch.tensor(text)[None], torch.ones(1, 6, dtype=bool), streams)
+    weights = {name: weight.numpy() for name, weight in fusion.state_dict().items()}
+    return weights, text, features, [output[0].detach().numpy() for output in outputs]
+
+
+@pytest.mark.parametrize(("shift_limit", "is_limited"), [(0.01, True), (100, False)])
+def test_chfn(backbone, shift_limit, is_limited):
+    model, _ = lively_model("chfn", backbone, shift_limit=shift_limit)
+    w, x_l, features, (shifted, attention) = run_fusion(model, {"audio": 9, "vision": 4})
+
+    encoded = [
+        convolution(lstm(x, w, f"encoders.{m}.lstm"), w, f"encoders.{m}.convolution") for m, x in features.items()
+    ]
+    x_b = np.concatenate(encoded)
+    q, k, v = x_l @ w["to_query.weight"].T, x_b @ w["to_key.weight"].T, x_b @ w["to_value.weight"].T
+    e = softmax(q @ k.T / np.sqrt(k.shape[1]))
+    h = e @ v
+    alpha = np.minimum(np.linalg.norm(x_l, axis=1) / np.linalg.norm(h, axis=1) * shift_limit, 1)
+
+    assert (alpha < 1).all() == is_limited
+    np.testing.assert_allclose(attention, e, atol=1e-10)
+    np.testing.assert_allclose(shifted, layer_norm(x_l + alpha[:, None] * h, w), atol=1e-10)
+
+
+def test_cm_bert(backbone):
+    model, _ = lively_model("cm-bert", backbone)
+    w, x_t, features, (first, attention) = run_fusion(model, {"audio": 6, "vision": 6})
+
+    w_f = 0.7  # the paper's bias b: any value gives the same result
+    for name, x in {"text": x_t, **features}.items():
+        projected = convolution(x, w, f"terms.{name}.convolution")
+        scaled = projected / np.sqrt(np.linalg.norm(projected))
+        w_f = w_f + w[f"terms.{name}.weight"] * np.maximum(scaled @ scaled.T, 0)
+    w_m = softmax(w_f)
+    y = layer_norm((w_m @ x_t + x_t) @ w["dense.weight"].T + w["dense.bias"], w)
+
+    np.testing.assert_allclose(attention, w_m, atol=1e-10)
+    np.testing.assert_allclose(first, y[:1], atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["chfn", "cm-bert"])
+def test_the_attention_is_returned_on_request_and_ignores_padding(backbone, name):
+    model, processor = lively_model(name, backbone, modalities="text,audio")
+    rows = [np.ones((count, 5)) for count in (3, 1)]
+    processor.row_kinds = {}
+    batch = processor(["the good film", "bad"], audio=rows)
+    assert model(**batch).fusion_attention is None
+    attention = model(**batch, output_attentions=True).fusion_attention
+    keys = batch["audio_mask"] if name == "chfn" else batch["attention_mask"].bool()
+    torch.testing.assert_close(attention.sum(dim=-1), batch["attention_mask"].float())
+    assert (attention.sum(dim=1)[~keys] == 0).all()
+
+
+def test_a_cm_bert_that_cannot_hear_says_so():
+    with pytest.warns(InputWarning, match="cannot affect"):
+        CMBertConfig(audio_dim=5, kernel_size=1, convolution_bias=False)

@@ -1,0 +1,28 @@
+"""Untrained models whose every part has a visible effect."""
+
+import torch
+
+import mm_bert
+
+from .clips import make_clips
+
+
+def lively_model(model_name, backbone, **settings):
+    torch.manual_seed(0)
+    model, processor = mm_bert.new_model(make_clips(), model=model_name, backbone=backbone, **settings)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            if not name.startswith("backbone."):
+                weight.add_(torch.randn_like(weight) * 0.2)
+    return model, processor
+
+
+@torch.no_grad()
+def scores_of(model, processor, clips):
+    return model(**mm_bert.MMBertCollator(processor)(clips)).logits[:, 0]
+
+
+def assert_close(actual, expected):
+    torch.testing.assert_close(
+        torch.as_tensor(actual), torch.as_tensor(expected), atol=1e-5, rtol=0, check_dtype=False
+    )
