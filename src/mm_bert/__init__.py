@@ -20,6 +20,7 @@ _LAZY_MODULES = {
     "SentimentMetric": "evaluation.metric_module",
     "TrainingArguments": "training.arguments",
     "evaluate": "evaluation.scoring",
+    "inspect_dataset": "data.inspection",
     "load_clips": "data.loading",
     "load_dataset": "data.loading",
     "new_model": "training.new_model",

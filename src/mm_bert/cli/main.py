@@ -13,11 +13,11 @@ from huggingface_hub.errors import HFValidationError
 
 from .. import __version__
 from ..models.errors import InputError, InputWarning
-from . import evaluate, predict, train
+from . import evaluate, inspect, predict, train
 from .options import Parser
 from .printing import printable
 
-COMMANDS = {"train": train, "evaluate": evaluate, "predict": predict}
+COMMANDS = {"train": train, "evaluate": evaluate, "predict": predict, "inspect": inspect}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

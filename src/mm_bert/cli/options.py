@@ -16,7 +16,7 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message}. See `{self.prog} --help`.\n")
 
 
-def add_setting(group: Any, entry: Field, default: str) -> None:
+def add_setting(group: Any, entry: Field, default: object) -> None:
     """An option for a field made with `setting`. It reaches the namespace only when it is given."""
     kind = (get_args(entry.type) or (entry.type,))[0]
     how: dict[str, Any] = {"type": kind, "choices": entry.metadata["choices"]}
@@ -24,7 +24,9 @@ def add_setting(group: Any, entry: Field, default: str) -> None:
         how = {"action": argparse.BooleanOptionalAction if entry.default else "store_true"}
     elif not how["choices"]:
         how["metavar"] = {int: "N", float: "X"}.get(kind, "NAME")
-    description = entry.metadata["help"] + ("" if entry.default in (None, False) else f" (default: {default})")
+    description = entry.metadata["help"] + (
+        "" if entry.default is None or entry.default is False else f" (default: {default})"
+    )
     group.add_argument(f"--{entry.name.replace('_', '-')}", default=argparse.SUPPRESS, help=description, **how)
 
 
@@ -33,6 +35,11 @@ def add_data_options(parser: argparse.ArgumentParser, with_label_range: bool = F
     group.add_argument("--columns", type=pairs, metavar="text=NAME,...", help="the table's names for the columns")
     group.add_argument("--row-kinds", type=pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
     group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
+    group.add_argument(
+        "--transcripts", metavar="PATH", help="a label.csv or CMU's transcripts, to supply or check words"
+    )
+    group.add_argument("--folds", metavar="FILE", help="the SDK's fold file, for a folder of .csd files")
+    group.add_argument("--piece-tokenizer", metavar="NAME", help="the tokenizer that made a file's word-piece rows")
     if with_label_range:
         group.add_argument(
             "--label-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the labels' scale (default: -3 3)"

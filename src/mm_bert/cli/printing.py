@@ -23,7 +23,9 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # a pipe or a log has no edge to wrap at
-    console.print(Text(printable(title), style="bold"), table)
+    with console.capture() as capture:
+        console.print(Text(printable(title), style="bold"), table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
 def print_metrics(title: str, columns: Mapping[str, Mapping[str, float | None]]) -> None:

@@ -20,7 +20,9 @@ from .printing import print_metrics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", nargs="?", help="a data file or folder, or demo for synthetic data")
+    parser.add_argument(
+        "data", metavar="DATA", nargs="?", help="a data file or folder, or a name: mosi, or the synthetic demo"
+    )
     parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="the folder for the trained model")
     parser.add_argument(
         "--settings", type=Path, metavar="FILE", help="replay a training_run.json; options override it"

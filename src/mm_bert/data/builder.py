@@ -86,15 +86,14 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         words = words_of({"text": clip.text, "words": clip.words})
         if "words" in self.info.features:
             example["words"] = words
-        arrays = clip.read_arrays()
         for name, width in self.facts.feature_dims.items():
             what = f"The {name} of clip {clip.id!r}"
-            example[name], count = repair(with_width(as_rows(arrays.get(name), what), width, what, "other clips have"))
+            example[name], count = repair(with_width(as_rows(clip.read(name), what), width, what, "other clips have"))
             if count:
                 self.facts.repaired[clip.id] = self.facts.repaired.get(clip.id, 0) + count
         for name, timed in zip(TIME_COLUMNS, (words, *(example.get(m, ()) for m in MODALITIES)), strict=True):
             if name in self.info.features:
-                times = as_intervals(arrays.get(name), len(timed), f"{name} of clip {clip.id!r}")
+                times = as_intervals(clip.read(name), len(timed), f"{name} of clip {clip.id!r}")
                 example[name] = np.zeros((0, 2), np.float32) if times is None else times.astype(np.float32)
         return example
 
@@ -122,7 +121,7 @@ def _feature_dims(corpus: Corpus) -> dict[str, int]:
         if name not in corpus.array_columns:
             continue
         for clip in corpus.clips:
-            if len(rows := as_rows(clip.read_arrays().get(name), f"The {name} of clip {clip.id!r}")):
+            if len(rows := as_rows(clip.read(name), f"The {name} of clip {clip.id!r}")):
                 widths[name] = rows.shape[1]
                 break
         else:

@@ -16,6 +16,9 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # the schema's name to the table's
     row_kinds: Mapping[str, str] = field(default_factory=dict)
     split_seed: int = 0
+    transcripts: str | None = None
+    folds: str | None = None
+    piece_tokenizer: str = "google-bert/bert-base-uncased"  # the one that made a file's word-piece rows
 
 
 @dataclass
@@ -26,8 +29,12 @@ class SourceClip:
     group: str
     split: str | None
     words: list[str] | None = None
-    # Called when the clip is written, so that no more than a few clips' features are ever in memory.
-    read_arrays: Callable[[], Mapping[str, Any]] = dict
+    interval: tuple[float, float] | None = None  # within its video, in seconds
+    # Each is called when the clip is written, so that no more than a few clips' features are ever in memory.
+    arrays: dict[str, Callable[[], Any]] = field(default_factory=dict)
+
+    def read(self, column: str) -> Any:
+        return self.arrays[column]() if column in self.arrays else None
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """Synthetic clips, generated from a seed. In half of them only the voice or the face settles the sentiment."""
 
-from functools import partial
-
 import numpy as np
 
 from .corpus import ARRAY_COLUMNS, Corpus, SourceClip
@@ -57,4 +55,5 @@ def _clip(generator: np.random.Generator, speaker: str, index: int, split: str) 
             # While the verdict is spoken, feature 0 shows the sentiment and feature 1 the emphasis.
             frames[(start <= starts) & (starts < end), :2] += CUE_STRENGTH * np.array([label, 2])
         arrays |= {name: frames, f"{name}_times": np.column_stack([starts, starts + 1 / FRAME_RATES[name]])}
-    return SourceClip(f"{speaker}_{index}", " ".join(words), label, speaker, split, words, partial(dict, arrays))
+    readers = {name: array.copy for name, array in arrays.items()}
+    return SourceClip(f"{speaker}_{index}", " ".join(words), label, speaker, split, words, arrays=dict(readers))

@@ -1,7 +1,7 @@
 """`load_dataset` and `load_clips`: from a path or a name to clips."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,14 @@ from ..models.alignment import ROW_KINDS
 from ..models.errors import InputError
 from ..models.features import MODALITIES
 from ..models.label_scale import STANDARD_RANGE, checked_range
-from .access import with_arrays
+from .access import column_of, with_arrays
 from .cache import cached_dataset
 from .corpus import Corpus, ReadOptions
 from .demo import demo_corpus
+from .downloads import DOWNLOADS, download
 from .facts import DataFacts, recorded_facts
 from .labels import checked_labels, refuse_undeclared_scale
-from .readers.table import read_table
-
-NAMES = ("demo",)
+from .readers.recognise import read_source
 
 
 def load_dataset(
@@ -30,7 +29,7 @@ def load_dataset(
     """Load labelled clips as train, validation and test splits.
 
     Args:
-        source: a data file or folder, or a name such as "demo".
+        source: a data file or folder, or one of the names demo, mosi, mosi-aligned, mosei and mosei-aligned.
         label_range: the lowest and highest label, where the scale is not -3 to +3.
         options: the fields of `ReadOptions`, which docs/data.md describes.
     """
@@ -39,9 +38,7 @@ def load_dataset(
     labels = [checked_labels(split, facts.label_range) for split in data.values()]
     if label_range is None:
         refuse_undeclared_scale(np.concatenate(labels))
-    path = Path(source).expanduser()
-    full_source = source if source in NAMES else str(path.absolute())
-    facts.loaded_with = {"source": full_source, "label_range": label_range, **options}
+    facts.loaded_with = {"source": _located(source), "label_range": label_range, **asdict(_read_options(options))}
     for split in data.values():
         split.info.description = facts.to_json()
     facts.warn()
@@ -56,27 +53,42 @@ def load_clips(source: str | PathLike[str], **options: Any) -> datasets.Dataset:
 
 
 def join_splits(data: datasets.DatasetDict) -> datasets.Dataset:
-    return with_arrays(datasets.concatenate_datasets(list(data.values())).sort("position", keep_in_memory=True))
+    clips = datasets.concatenate_datasets(list(data.values()))
+    return with_arrays(clips.select(np.argsort(column_of(clips, "position")), keep_in_memory=True))
 
 
 def open_source(source: str | PathLike[str], **options: Any) -> tuple[datasets.DatasetDict, DataFacts]:
-    read_options = ReadOptions(**options)
-    for name, kind in read_options.row_kinds.items():
-        if name not in MODALITIES or kind not in ROW_KINDS:
-            raise InputError(f"Row kinds must give audio or vision as word, frame or clip, not {name}={kind}.")
-    if source == "demo":
-        data = cached_dataset("demo", read_options, demo_corpus)
-    else:
-        path = Path(source).expanduser().absolute()
-        if not path.exists():
-            raise InputError(f"There is no file or folder {str(source)!r}. The built-in dataset is called demo.")
-        data = cached_dataset(path, read_options, partial(_read, path, read_options))
+    located, read_options = _located(source), _read_options(options)
+    data = cached_dataset(located, read_options, lambda: _read(located, read_options))
     facts = recorded_facts(next(iter(data.values())))
     assert facts is not None
     return datasets.DatasetDict({name: with_arrays(split) for name, split in data.items()}), facts
 
 
-def _read(path: Path, options: ReadOptions) -> Corpus:
-    corpus = read_table(path, options)
-    corpus.row_kinds |= options.row_kinds
-    return corpus
+def _located(source: str | PathLike[str]) -> Path | str:
+    """An absolute path, or a name. A local folder called mosi comes before the download."""
+    path = Path(source).expanduser().absolute()
+    if source == "demo" or (source in DOWNLOADS and not path.exists()):
+        return str(source)
+    if not path.exists():
+        raise InputError(f"There is no file or folder {str(source)!r}. The names are demo, {', '.join(DOWNLOADS)}.")
+    return path
+
+
+def _read_options(options: dict[str, Any]) -> ReadOptions:
+    paths: dict[str, Any] = {
+        name: str(Path(path).expanduser().absolute())
+        for name in ("transcripts", "folds")
+        if (path := options.get(name))
+    }
+    read_options = ReadOptions(**options | paths)
+    for name, kind in read_options.row_kinds.items():
+        if name not in MODALITIES or kind not in ROW_KINDS:
+            raise InputError(f"Row kinds must give audio or vision as word, frame or clip, not {name}={kind}.")
+    return read_options
+
+
+def _read(source: Path | str, options: ReadOptions) -> Corpus:
+    if isinstance(source, Path):
+        return read_source(source, options)
+    return demo_corpus() if source == "demo" else read_source(download(source), options)

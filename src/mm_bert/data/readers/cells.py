@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,14 @@ def as_number(cell: Any, what: str) -> float | None:
     if not NUMBER.fullmatch(text):
         raise InputError(f"{what} is {text[:40]!r}, which is not a number.")
     return float(text.replace(",", "."))
+
+
+def as_seconds(cell: Any, what: str) -> float | None:
+    """Seconds, or a clock time such as 1:02:03.5."""
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    parts = [as_number(part, what) for part in as_text(cell).split(":")]
+    return None if None in parts else sum((part or 0) * 60**place for place, part in enumerate(reversed(parts)))
 
 
 def as_words(cell: Any, what: str) -> list[str] | None:

@@ -9,7 +9,7 @@ from typing import Any
 from ...models.errors import InputError, name_some
 from ..corpus import ARRAY_COLUMNS, Corpus, ReadOptions, SourceClip
 from ..splits import split_named
-from .cells import array_file, as_array, as_number, as_text, as_words
+from .cells import array_file, as_array, as_number, as_seconds, as_text, as_words
 from .table_files import is_blank, read_rows
 
 # Each column of the schema, and the headers that mean it, best first.
@@ -22,6 +22,8 @@ HEADERS = {
     "video_id": ("video_id",),
     "clip_id": ("clip_id",),
     "path": ("path",),
+    "start": ("start", "start_time"),
+    "end": ("end", "end_time"),
     "words": ("words",),
     **{name: (name,) for name in ARRAY_COLUMNS},
     "audio": ("audio", "acoustic", "audio_features"),
@@ -33,7 +35,13 @@ def read_table(path: Path, options: ReadOptions) -> Corpus:
     if unknown := [name for name in options.columns if name not in HEADERS]:
         raise InputError(f"There is no column {unknown[0]!r} to name. Choose from {', '.join(HEADERS)}.")
     text_headers = [_plain(options.columns["text"])] if "text" in options.columns else HEADERS["text"]
-    table = read_rows(path, lambda cells: any(_plain(cell) in text_headers for cell in cells))
+    known = {*map(_plain, options.columns.values()), *(header for some in HEADERS.values() for header in some)}
+
+    def known_columns(cells: Sequence[Any]) -> int:
+        found = known.intersection(map(_plain, cells))
+        return 0 if found.isdisjoint(text_headers) else len(found)
+
+    table = read_rows(path, known_columns)
     columns = _find_columns(path, table.header, options.columns)
     corpus = Corpus(table.format, [], tuple(name for name in ARRAY_COLUMNS if name in columns))
     for place, cells in table.rows:
@@ -89,6 +97,7 @@ def _clip(row: dict[str, Any], path: Path, place: str, index: int) -> SourceClip
     else:
         clip_id = required("path") if "path" in row else str(index)
     of_clip = f"of clip {clip_id!r} ({path.name}, {place})"
+    start, end = (as_seconds(row.get(name), f"The {name} {of_clip}") for name in ("start", "end"))
     return SourceClip(
         id=clip_id,
         text=" ".join(as_text(row["text"]).split()),
@@ -96,9 +105,10 @@ def _clip(row: dict[str, Any], path: Path, place: str, index: int) -> SourceClip
         group=required("group") if "group" in row else clip_id,
         split=split_named(as_text(row["split"]), f"The split {of_clip}") if "split" in row else None,
         words=as_words(row.get("words"), f"The words {of_clip}"),
-        read_arrays=partial(_arrays, row, path.parent, of_clip),
+        interval=None if start is None or end is None else (start, end),
+        arrays={
+            name: partial(as_array, row[name], path.parent, f"The {name} {of_clip}")
+            for name in ARRAY_COLUMNS
+            if name in row
+        },
     )
-
-
-def _arrays(row: dict[str, Any], folder: Path, of_clip: str) -> dict[str, Any]:
-    return {name: as_array(row[name], folder, f"The {name} {of_clip}") for name in ARRAY_COLUMNS if name in row}

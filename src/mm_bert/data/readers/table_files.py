@@ -15,12 +15,13 @@ from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ...models.errors import InputError, name_some
+from .failed_downloads import refuse_failed_download
 
 TITLE_LINES = 30  # how far down the header may be
 DELIMITERS = ",;\t|"
 LONGEST_CELL = 2**30  # characters; features may stand in a cell
 
-HeaderTest = Callable[[Sequence[Any]], bool]
+HeaderTest = Callable[[Sequence[Any]], int]
 
 
 @dataclass
@@ -30,9 +31,10 @@ class Table:
     rows: list[tuple[str, Sequence[Any]]]  # each with its place in the file, such as "line 7"
 
 
-def read_rows(path: Path, is_header: HeaderTest) -> Table:
-    """Where no row passes `is_header`, the first row is the header."""
-    return TABLE_READERS[path.suffix.lower()](path, is_header)
+def read_rows(path: Path, known_columns: HeaderTest) -> Table:
+    """The header is the row with the most known columns, or else the first."""
+    refuse_failed_download(path)
+    return TABLE_READERS.get(path.suffix.lower(), _delimited)(path, known_columns)
 
 
 def read_text(path: Path) -> str:
@@ -47,16 +49,16 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def _delimited(path: Path, is_header: HeaderTest) -> Table:
+def _delimited(path: Path, known_columns: HeaderTest) -> Table:
     lines = io.StringIO(read_text(path), newline="").readlines()
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     headers = [
-        (number, -len(cells), delimiter)
+        (-count, number, delimiter)
         for number, line in enumerate(lines[:TITLE_LINES])
         for delimiter in DELIMITERS
-        if is_header(cells := next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+        if (count := known_columns(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
     ]
-    start, _, delimiter = min(headers, default=(0, 0, max(DELIMITERS, key="".join(lines[:1]).count)))
+    _, start, delimiter = min(headers, key=lambda header: header[:2], default=(0, 0, _commonest_delimiter(lines)))
     # Tab-separated files are mostly written unquoted, where a quotation mark is part of the text.
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE) if delimiter == "\t" else (csv.QUOTE_MINIMAL,):
         reader = csv.reader(lines[start:], delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
@@ -72,17 +74,18 @@ def _delimited(path: Path, is_header: HeaderTest) -> Table:
     raise InputError(f"{path.name}, line {line}: a quotation mark is not closed, or text follows the closing one.")
 
 
-def _workbook(path: Path, is_header: HeaderTest) -> Table:
+def _commonest_delimiter(lines: list[str]) -> str:
+    return max(DELIMITERS, key="".join(lines[:1]).count)
+
+
+def _workbook(path: Path, known_columns: HeaderTest) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
     except CalamineError as error:
         raise InputError(f"{path.name} is a truncated or damaged workbook: {error}") from error
-    starts = {
-        name: numbers[0]
-        for name, rows in sheets.items()
-        if (numbers := [number for number, row in enumerate(rows[:TITLE_LINES]) if is_header(row)])
-    }
+    counts = {name: [known_columns(row) for row in rows[:TITLE_LINES]] for name, rows in sheets.items()}
+    starts = {name: by_row.index(max(by_row)) for name, by_row in counts.items() if any(by_row)}
     if len(starts) > 1:
         raise InputError(f"{path.name} has clips on several sheets, {name_some(list(starts))}. Put them on one.")
     name, start = next(iter(starts.items()), (next(iter(sheets)), 0))
@@ -106,7 +109,7 @@ def _under_header(path: Path, format: str, rows: Iterable[tuple[str, Sequence[An
     return Table(format, header, [(place, [*cells, *[None] * (len(header) - len(cells))]) for place, cells in body])
 
 
-def _json_lines(path: Path, is_header: HeaderTest) -> Table:
+def _json_lines(path: Path, known_columns: HeaderTest) -> Table:
     text = read_text(path)
     is_array = text.lstrip().startswith("[")
     records = {}
@@ -126,7 +129,7 @@ def _json_lines(path: Path, is_header: HeaderTest) -> Table:
     return Table("JSON Lines table", header, list(rows))
 
 
-def _parquet(path: Path, is_header: HeaderTest) -> Table:
+def _parquet(path: Path, known_columns: HeaderTest) -> Table:
     try:
         table = pq.ParquetFile(path, memory_map=True).read()
     except (pa.ArrowException, OSError) as error:

@@ -1,0 +1,53 @@
+"""Describe a dataset: its format, splits, features, labels and faults."""
+
+import argparse
+from typing import Any
+
+from ..data.inspection import inspect_dataset
+from ..jsonfiles import to_json
+from ..models.alignment import ROW_KINDS
+from ..models.errors import name_some
+from .options import add_data_options, data_options
+from .printing import print_table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a data file or folder, or a name: mosi, or the synthetic demo")
+    parser.add_argument("--json", action="store_true", help="print JSON, with every clip's id where the table counts")
+    add_data_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    report = inspect_dataset(arguments.data, **data_options(arguments))
+    if arguments.json:
+        print(to_json(report))
+        return
+    title = report["format"] + (f" ({report['corpus']})" if report["corpus"] else "")
+    header = ["split", "clips", "standard", "groups", "labels", "mean", "deviation", "- / 0 / +", "unlabelled"]
+    print_table(title, header, (_split_row(*entry) for entry in report["splits"].items()))
+    print_table("", ["", ""], _findings(report))
+
+
+def _split_row(name: str, split: dict[str, Any]) -> list[Any]:
+    labels = split["labels"]
+    spread = ["", "", ""]
+    if labels["mean"] is not None:
+        spread = [f"{labels['min']:g} to {labels['max']:g}", f"{labels['mean']:+.2f}", f"{labels['std']:.2f}"]
+    signs = f"{labels['negative']} / {labels['zero']} / {labels['positive']}"
+    return [name, split["clips"], split["standard_clips"] or "", split["groups"], *spread, signs, labels["missing"]]
+
+
+def _findings(report: dict[str, Any]) -> list[tuple[str, str]]:
+    def counted(names: Any) -> str:
+        return f"{len(names)}: {name_some(list(names))}" if names else "none"
+
+    rows = [(name, f"{each['width']} wide, {ROW_KINDS[each['row']]}") for name, each in report["features"].items()]
+    rows += [(f"clips with no {name}", counted(report["empty"].get(name))) for name in ("text", *report["features"])]
+    repaired = report["repaired"]
+    rows.append(
+        ("values repaired", f"{sum(repaired.values())} in {name_some(list(repaired))}" if repaired else "none")
+    )
+    rows.append(("groups in two splits", counted(report["groups_in_two_splits"])))
+    if report["splits_drawn"]:
+        rows.append(("note", "The data has no splits. These were drawn, with each group kept together."))
+    return rows + [("note", note) for note in report["notes"]]
