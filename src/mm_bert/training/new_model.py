@@ -25,7 +25,7 @@ def build_model(
     for name in names:
         if name not in facts.feature_dims:
             raise InputError(f"The modalities include {name}, but the training split has no {name!r} features.")
-    widths = {f"{name}_dim": facts.feature_dims[name] for name in names}
+    widths: dict[str, Any] = {f"{name}_dim": facts.feature_dims[name] for name in names}
     model_class = model_class_named(arguments.model)
     processor = MMBertProcessor.from_pretrained(
         arguments.backbone,

@@ -64,5 +64,6 @@ class Updater:
             accelerator.clip_grad_norm_(self.model.parameters(), arguments.max_grad_norm)
         set_learning_rates(self.optimizer, step, self.total_steps, arguments.warmup)
         self.optimizer.step()
-        self.optimizer.zero_grad()
+        # On a CPU, freed gradients go back to the system, and faulting them in again costs a tenth of the step.
+        self.optimizer.zero_grad(set_to_none=accelerator.device.type != "cpu")
         return total

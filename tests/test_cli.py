@@ -1,0 +1,93 @@
+import json
+
+import pytest
+from support.clips import QUICK, as_options
+
+import mm_bert
+from mm_bert.inference.loading import load_trained
+
+
+@pytest.fixture
+def reviews(tmp_path):
+    """Star ratings with no splits and columns of their own."""
+    rows = [f"the film was {word} {n},{stars}" for n in range(30) for word, stars in (("good", 5), ("bad", 1))]
+    path = tmp_path / "reviews.csv"
+    path.write_text("\n".join(["Review,label", *rows]))
+    return path
+
+
+def test_train_prints_a_table_and_takes_config_fields(cli, backbone, tmp_path):
+    status, out, err = cli("train", "demo", "--model", "cm-bert", "--backbone", backbone, "--output", tmp_path / "m",
+                           "--epochs", 1, "--fusion-size", 7, "--no-convolution-bias", "--max-length", 40)  # fmt: skip
+    model, processor = load_trained(str(tmp_path / "m"))
+    test_mae = json.loads((tmp_path / "m" / "metrics.json").read_text())["test"]["mae"]
+    assert status == 0
+    assert "synthetic" in out and f"{test_mae:.3f}" in out and "Epoch 1: training loss" in err
+    assert (model.config.fusion_size, model.config.convolution_bias, processor.max_length) == (7, False, 40)
+
+
+def test_evaluate_repeats_the_training_runs_figures(cli, trained):
+    saved = json.loads((trained / "metrics.json").read_text())
+    assert json.loads(cli("evaluate", trained, "demo", "--json")[1]) == pytest.approx(saved["test"])
+    assert f"{saved['validation']['mae']:.3f}" in cli("evaluate", trained, "demo", "--split", "dev")[1]
+
+
+def test_predict_gives_json_lines_in_the_order_of_the_data(cli, trained):
+    clips = mm_bert.load_clips("demo")
+    lines = [json.loads(line) for line in cli("predict", trained, "demo")[1].splitlines()]
+    assert [line["id"] for line in lines] == list(clips["id"])
+    expected = mm_bert.predict(*load_trained(str(trained)), clips)
+    assert [line["score"] for line in lines] == pytest.approx(expected, abs=1e-5)
+
+
+def test_predict_scores_sentences_and_says_what_it_lacked(cli, trained):
+    status, out, err = cli("predict", trained, "--text", "the film was wonderful", "--text", "the film was awful")
+    good, bad = (json.loads(line)["score"] for line in out.splitlines())
+    assert status == 0 and good > bad
+    assert "without the model's audio and vision" in err
+
+
+def test_a_table_of_stars_from_training_to_prediction(cli, backbone, reviews, tmp_path):
+    model, columns = tmp_path / "m", ["--columns", "text=review"]
+    training = [
+        "train",
+        reviews,
+        *columns,
+        "--backbone",
+        backbone,
+        "--output",
+        model,
+        *as_options(QUICK | {"epochs": 20, "patience": 20, "batch_size": 8}),
+    ]
+    assert "--label-range 1 5" in cli(*training)[2]
+    assert cli(*training, "--label-range", 1, 5)[0] == 0
+    assert json.loads(cli("predict", model, "--text", "the film was good 1")[1])["score"] > 4
+
+    assert cli("evaluate", model, reviews, *columns)[1].startswith("6 clips"), "training clips were scored"
+    fresh = tmp_path / "fresh.csv"
+    fresh.write_text("text,label\n" + "was good,5\nwas bad,1\n" * 10)
+    assert cli("evaluate", model, fresh)[1].startswith("20 clips")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train nothing.csv --output {tmp}/m", "no file or folder 'nothing.csv'"),
+        ("train demo --output {trained}", "not empty"),
+        ("train demo --output {tmp}/m --model bert", "Choose from chfn, cm-bert"),
+        ("train demo --output {tmp}/m --epochs many", "invalid int value"),
+        ("train demo --output {tmp}/m --backbone {tmp}", "text encoder"),
+        ("train demo --output {tmp}/m --backbone /no/such/folder", "/no/such/folder"),
+        ("train --output {tmp}/m", "Name the data"),
+        ("evaluate {tmp}/m demo", "no model folder"),
+        ("evaluate {backbone} demo", "no trained mm_bert model"),
+        ("evaluate {trained} demo --split holdout", "'holdout'"),
+        ("predict {trained} {reviews}", "no column 'text'"),
+        ("predict {trained} {reviews} --columns text=review", "--without audio"),
+        ("predict {trained}", "nothing to score"),
+    ],
+)
+def test_a_mistake_gives_one_line(cli, trained, backbone, reviews, tmp_path, command, message):
+    status, out, err = cli(*command.format(tmp=tmp_path, trained=trained, backbone=backbone, reviews=reviews).split())
+    assert status != 0 and out == ""
+    assert message in err and err.count("\n") == 1
