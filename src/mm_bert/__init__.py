@@ -1,9 +1,13 @@
-"""Sentiment from words, voice and face. Importing the package registers its Auto classes."""
+"""Sentiment from words, voice and face. Importing the package registers its Auto classes and its pipeline."""
 
 from importlib import import_module
 from typing import Any
 
+from transformers import AutoModel
+from transformers.pipelines import PIPELINE_REGISTRY
+
 from .evaluation.metrics import compute_metrics
+from .inference.pipeline import TASK, MultimodalSentimentPipeline
 from .models.collator import MMBertCollator
 from .models.configuration_chfn import CHFNConfig
 from .models.configuration_cm_bert import CMBertConfig
@@ -15,6 +19,8 @@ from .models.registry import register_model
 
 __version__ = "0.1.0"
 
+PIPELINE_REGISTRY.register_pipeline(TASK, pipeline_class=MultimodalSentimentPipeline, pt_model=AutoModel)
+
 # These need `datasets` or `evaluate`, which take seconds to import, so they load on first use.
 _LAZY_MODULES = {
     "SentimentMetric": "evaluation.metric_module",
@@ -25,7 +31,9 @@ _LAZY_MODULES = {
     "load_dataset": "data.loading",
     "new_model": "training.new_model",
     "predict": "inference.prediction",
+    "push_to_hub": "training.hub",
     "train": "training.run",
+    "with_lora": "training.lora",
 }
 
 __all__ = [

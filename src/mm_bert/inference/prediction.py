@@ -1,7 +1,7 @@
 """The one batched prediction, which training, evaluation and the command line share."""
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,11 @@ from .batching import batches_by_length, windows
 ENOUGH_TO_TELL_KIND = 20  # clips; among fewer, frames can be as many as words by chance
 
 
+class Prediction(NamedTuple):
+    scores: np.ndarray
+    lacking: list[list[str]]  # for each clip, the model's modalities that it was scored without
+
+
 def predict(
     model: Any, processor: MMBertProcessor, clips: Any, *, without: Collection[str] = (), progress: bool = False
 ) -> np.ndarray:
@@ -28,20 +33,26 @@ def predict(
         without: modalities to leave out, on purpose, for every clip.
         progress: show a bar on standard error.
     """
+    return predict_in_detail(model, processor, clips, without=without, progress=progress).scores
+
+
+def predict_in_detail(
+    model: Any, processor: MMBertProcessor, clips: Any, *, without: Collection[str], progress: bool
+) -> Prediction:
     check_features(processor, clips, without)
     findings = Findings()
 
     def encoded_chunks() -> Iterator[list[Encoded]]:
         for chunk in iter_chunks(clips):
             left_out = dict.fromkeys(without)
-            numbered = [{"id": findings.clips + index, **clip, **left_out} for index, clip in enumerate(chunk)]
+            numbered = [{"id": len(findings.lacking) + index, **clip, **left_out} for index, clip in enumerate(chunk)]
             yield processor.encode(numbered, findings)
 
     with tqdm(total=len(clips), desc="Scoring", unit="clip", leave=False, disable=None if progress else True) as bar:
         scores = score_encoded(model, processor, encoded_chunks(), bar)
     findings.require_known_language()
     findings.warn()
-    return scores
+    return Prediction(scores, findings.lacking)
 
 
 @torch.no_grad()

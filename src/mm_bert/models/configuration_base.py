@@ -9,12 +9,13 @@ from transformers.configuration_utils import SubConfigSpec
 from .errors import InputError
 from .features import MODALITIES
 from .label_scale import STANDARD_RANGE, checked_range
+from .privacy import PrivateByDefault
 from .settings import check_settings, setting
 
 FORMAT_VERSION = 1
 
 
-class MMBertConfig(PreTrainedConfig):
+class MMBertConfig(PrivateByDefault, PreTrainedConfig):
     """A text backbone, and the width of each other modality. A width of 0 leaves that modality out."""
 
     sub_configs_defaults: ClassVar = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
@@ -38,6 +39,12 @@ class MMBertConfig(PreTrainedConfig):
     def feature_dims(self) -> dict[str, int]:
         """The width of each modality in use, text aside."""
         return {name: width for name in MODALITIES if (width := getattr(self, f"{name}_dim"))}
+
+    def to_diff_dict(self) -> dict[str, Any]:
+        """What is saved. The backbone's name may be a local path, and is not needed to load the model."""
+        saved = super().to_diff_dict()
+        saved.get("text_config", {}).pop("_name_or_path", None)
+        return saved
 
     def check(self) -> None:
         if self.format_version > FORMAT_VERSION:

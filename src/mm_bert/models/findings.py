@@ -11,7 +11,7 @@ UNKNOWN_SHARE = 0.4  # of the letters; English is near 0 under every English tok
 
 @dataclass
 class Findings:
-    clips: int = 0
+    lacking: list[list[str]] = field(default_factory=list)  # for each clip, the modalities that it lacks
     cut: list[str] = field(default_factory=list)
     max_length: int = 0
     foreign: list[str] = field(default_factory=list)
@@ -19,8 +19,8 @@ class Findings:
     unknown_letters: int = 0
     repaired: dict[str, int] = field(default_factory=dict)
 
-    def add(self, clip_id: str, tokens: Tokens, repaired: int) -> None:
-        self.clips += 1
+    def add(self, clip_id: str, tokens: Tokens, repaired: int, lacking: list[str]) -> None:
+        self.lacking.append(lacking)
         if tokens.was_cut:
             self.cut.append(clip_id)
             self.max_length = len(tokens.ids)

@@ -12,6 +12,7 @@ from .backbone import encode, hub_arguments, load_backbone, new_backbone, requir
 from .configuration_base import MMBertConfig, token_limit
 from .errors import InputError
 from .label_scale import from_standard, to_standard
+from .privacy import PrivateByDefault
 
 LOSSES = {"l1": nn.functional.l1_loss, "mse": nn.functional.mse_loss}
 
@@ -42,7 +43,7 @@ class RegressionHead(nn.Module):
         return self.out(self.dropout(self.dense(first_token).tanh()))
 
 
-class MMBertForSequenceRegression(PreTrainedModel):
+class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
     """A text backbone, a fusion block before or after its encoder, and a head on the first token.
 
     A subclass names its `config_class` and `fusion_class`. The fusion is built from the config and called as
@@ -64,6 +65,7 @@ class MMBertForSequenceRegression(PreTrainedModel):
         self.backbone = new_backbone(config.text_config) if backbone is None else backbone
         self.fusion: Any = self.fusion_class(config) if config.feature_dims else None
         self.head = RegressionHead(config)
+        self.started_from_backbone = backbone is not None
         self.post_init()
 
     @classmethod
@@ -72,7 +74,9 @@ class MMBertForSequenceRegression(PreTrainedModel):
         name = str(pretrained_model_name_or_path)
         wants_report = kwargs.pop("output_loading_info", False)
         saved, _ = PreTrainedConfig.get_config_dict(name, **hub_arguments(kwargs))
-        saved_type = saved.get("model_type", cls.config_class.model_type)
+        saved_type = saved.get("model_type")
+        if saved_type is None:
+            raise InputError(f"{name} has no config.json. If it is an adapter, open it with peft.PeftModel.")
         if saved_type == cls.config_class.model_type:
             model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
             require_all_weights(name, report)
@@ -124,6 +128,8 @@ class MMBertForSequenceRegression(PreTrainedModel):
         # Wrappers such as PEFT pass arguments that they leave empty; a filled one is a mistake.
         if unknown := [name for name, value in kwargs.items() if value is not None and name != "token_type_ids"]:
             raise TypeError(f"{type(self).__name__} takes no argument {unknown[0]!r}.")
+        if self.training and self.started_from_backbone and hasattr(self, "peft_config"):
+            self._require_trainable_new_layers()
         mask = self._token_mask(input_ids, attention_mask)
         streams = self._streams(mask, {"audio": (audio, audio_mask), "vision": (vision, vision_mask)})
 
@@ -148,6 +154,15 @@ class MMBertForSequenceRegression(PreTrainedModel):
         # The fusion is small, and its norms and recurrences are what mixed precision would harm.
         with torch.autocast(states.device.type, enabled=False):
             return self.fusion(states.to(self.dtype), mask, streams)
+
+    def _require_trainable_new_layers(self) -> None:
+        """PEFT freezes what it is not told of, and would neither train nor save these layers."""
+        for name, layers in {"fusion": self.fusion, "head": self.head}.items():
+            if layers is not None and not any(weight.requires_grad for weight in layers.parameters()):
+                raise InputError(
+                    f"PEFT has frozen the model's {name}, which is new and random. Use mm_bert.with_lora(model), or "
+                    "set modules_to_save=['fusion', 'head']."
+                )
 
     def _token_mask(self, input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
         if input_ids.shape[1] > (limit := token_limit(self.config.text_config)):

@@ -13,13 +13,14 @@ from .configuration_base import token_limit
 from .errors import InputError, InputWarning
 from .features import MODALITIES, RunningMoments, as_rows, present, repair, standardise, with_width
 from .findings import Findings
+from .privacy import PrivateByDefault
 from .tokenization import tokenize
 
 Clip = Mapping[str, Any]
 Encoded = dict[str, np.ndarray]  # one clip's model inputs, unpadded
 
 
-class MMBertProcessor(ProcessorMixin):
+class MMBertProcessor(PrivateByDefault, ProcessorMixin):
     """Tokenises text, scales features and, for a word-aligned model, gives each token its word's row.
 
     Args:
@@ -144,7 +145,8 @@ class MMBertProcessor(ProcessorMixin):
                 mask = present(rows)
                 inputs[name] = standardise(rows, *scaling[name]) * mask[:, None] if name in scaling else rows
                 inputs[f"{name}_mask"] = mask
-            tally.add(clip_id, tokens, repaired)
+            lacking = [name for name in self.feature_dims if not inputs[f"{name}_mask"].any()]
+            tally.add(clip_id, tokens, repaired, lacking)
             encoded.append(inputs)
         if findings is None:
             tally.warn()

@@ -17,6 +17,9 @@ def register_model(model_class: type[MMBertForSequenceRegression]) -> type[MMBer
     AutoModel.register(config_class, model_class, exist_ok=True)
     AutoModelForSequenceClassification.register(config_class, model_class, exist_ok=True)
     AutoProcessor.register(config_class, MMBertProcessor, exist_ok=True)
+    # A saved model carries its code, unless that lies outside this folder and so could not stand alone.
+    is_built_in = model_class.__module__.startswith(f"{__package__}.")
+    config_class._auto_class, model_class._auto_class = ("AutoConfig", "AutoModel") if is_built_in else (None, None)
     MODELS[config_class.model_type] = model_class
     return model_class
 
@@ -27,5 +30,6 @@ def model_class_named(name: str) -> type[MMBertForSequenceRegression]:
     return MODELS[name]
 
 
+MMBertProcessor.register_for_auto_class()
 register_model(CHFNForSequenceRegression)
 register_model(CMBertForSequenceRegression)

@@ -11,7 +11,9 @@ from ..models.settings import check_settings, setting, settings_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingArguments:
+class Recipe:
+    """The settings that decide the weights. A run's record holds them all."""
+
     model: str = setting("chfn", "the fusion model")
     backbone: str = setting("google-bert/bert-base-uncased", "the pretrained text encoder: a Hub id or a folder")
     modalities: str | None = setting(None, "such as text,audio; by default, all that the data has")
@@ -33,6 +35,11 @@ class TrainingArguments:
         "auto", "auto is bf16 on a GPU, fp16 on an older one, and no elsewhere", choices=("auto", "no", "bf16", "fp16")
     )
 
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingArguments(Recipe):
+    """A recipe, and how to run it. A resumed run may differ in the fields below."""
+
     activation_checkpointing: bool = setting(False, "recompute the backbone's activations, to save memory")
     cpu: bool = setting(False, "train on the CPU even where there is a GPU")
     skip_test: bool = setting(False, "leave the test split unscored, as while choosing settings")
@@ -40,11 +47,16 @@ class TrainingArguments:
     resume: bool = setting(False, "go on from the checkpoint in the output folder")
     checkpoint_minutes: float = setting(10.0, "save a checkpoint this often, and after each epoch", at_least=0)
     report_to: str | None = setting(None, "Accelerate's trackers to log to, such as tensorboard,wandb")
+    push_to_hub: bool = setting(False, "upload the finished model, to a private repository")
+    hub_model_id: str | None = setting(None, "that repository; by default, the output folder's name")
+    hub_public: bool = setting(False, "make a new repository public")
     progress: bool = setting(True, "show progress on standard error")
 
     def __post_init__(self) -> None:
         check_settings(self)
         model_class_named(self.model)
+        if (self.hub_model_id or self.hub_public) and not self.push_to_hub:
+            raise InputError("hub_model_id and hub_public have no effect without push_to_hub.")
         if self.overwrite and self.resume:
             raise InputError("Choose one of overwrite and resume.")
 
@@ -57,19 +69,6 @@ class TrainingArguments:
         if "text" not in names or not names <= {"text", *MODALITIES}:
             raise InputError(f"modalities must be text and any of audio and vision, not {self.modalities!r}.")
         return [name for name in MODALITIES if name in names]
-
-
-# These cannot change the weights, so a resumed run may differ in them and a replay leaves them out.
-INCIDENTAL = (
-    "activation_checkpointing",
-    "cpu",
-    "skip_test",
-    "overwrite",
-    "resume",
-    "checkpoint_minutes",
-    "report_to",
-    "progress",
-)
 
 
 def split_settings(settings: dict[str, Any]) -> tuple[TrainingArguments, dict[str, Any]]:

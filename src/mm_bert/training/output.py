@@ -13,6 +13,7 @@ from .checkpoints import Checkpoints, move_into_place
 from .record import require_same_run
 
 METRICS_FILE = "metrics.json"
+CARD_FILE = "README.md"
 RECORD_FILE = "training_run.json"
 
 
@@ -40,15 +41,20 @@ class OutputFolder:
         """Check that the run in the folder is this one. Returns its results if it has finished."""
         if earlier := self._earlier_record():
             require_same_run(earlier, record, self.path)
-        is_finished = earlier and not self.checkpoints.state_file.exists()
-        return json.loads((self.path / METRICS_FILE).read_text()) if is_finished else None
+        if not earlier or self.checkpoints.state_file.exists():
+            return None
+        self.checkpoints.remove()  # a run may be killed while it tidies up
+        return json.loads((self.path / METRICS_FILE).read_text())
 
-    def save(self, model: Any, processor: MMBertProcessor, record: dict[str, Any], results: dict[str, Any]) -> None:
+    def save(
+        self, model: Any, processor: MMBertProcessor, record: dict[str, Any], results: dict[str, Any], card: str
+    ) -> None:
         """Write everything aside first, so that a failure costs neither an earlier model nor the checkpoint."""
         drafts = self.checkpoints.folder / "drafts"
         shutil.rmtree(drafts, ignore_errors=True)
         model.save_pretrained(drafts)
         processor.save_pretrained(drafts)
+        (drafts / CARD_FILE).write_text(card, encoding="utf-8")
         (drafts / RECORD_FILE).write_text(to_json(record, indent=2) + "\n")
         (drafts / METRICS_FILE).write_text(to_json(results, indent=2) + "\n")
         for draft in sorted(drafts.iterdir()):

@@ -2,7 +2,6 @@
 
 import json
 import platform
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from ..data.facts import DataFacts
 from ..jsonfiles import to_json
 from ..models.errors import InputError
 from ..models.settings import settings_of
-from .arguments import INCIDENTAL, TrainingArguments
+from .arguments import Recipe, TrainingArguments
 
 LIBRARIES = ("mm_bert", "torch", "transformers", "accelerate", "datasets", "tokenizers", "numpy")
 
@@ -19,7 +18,7 @@ LIBRARIES = ("mm_bert", "torch", "transformers", "accelerate", "datasets", "toke
 def make_record(
     arguments: TrainingArguments, config: Any, facts: DataFacts, fingerprint: str, processes: int
 ) -> dict[str, Any]:
-    settings = {name: value for name, value in asdict(arguments).items() if name not in INCIDENTAL}
+    settings = {entry.name: getattr(arguments, entry.name) for entry in settings_of(Recipe)}
     settings["modalities"] = ",".join(["text", *config.feature_dims])
     settings |= {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
     record = {

@@ -7,12 +7,14 @@ from typing import Any
 
 from accelerate.utils import set_seed
 
-from ..data.facts import facts_of
+from ..data.facts import DataFacts, facts_of
 from ..data.loading import load_dataset
 from ..data.splits import SPLITS
 from .arguments import split_settings
 from .data_checks import check_clips, check_splits
+from .hub import create_repository, push_to_hub
 from .loop import TrainingLoop
+from .model_card import model_card
 from .new_model import build_model
 from .optimization import make_accelerator
 from .output import OutputFolder
@@ -43,9 +45,21 @@ def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, 
     model, processor = build_model(data["train"], facts, arguments, config_fields)
     fingerprint = check_clips(data, processor, facts.label_range)
     record = make_record(arguments, model.config, facts, fingerprint, accelerator.num_processes)
-    if arguments.resume and (finished := folder.results_to_resume(record)):
-        return finished
+    results = folder.results_to_resume(record) if arguments.resume else None
+    repo_id = arguments.hub_model_id or folder.path.absolute().name
+    pushes = arguments.push_to_hub and accelerator.is_main_process
+    if pushes:  # a missing login should show now, and not after hours of training
+        repo_id = create_repository(repo_id, private=not arguments.hub_public)
+    if results is None:
+        loop = TrainingLoop(model, processor, data, arguments, accelerator, folder.checkpoints, record)
+        results = _train_and_save(loop, folder, facts)
+    if pushes:
+        push_to_hub(folder.path, repo_id, private=not arguments.hub_public)
+    return results
 
+
+def _train_and_save(loop: TrainingLoop, folder: OutputFolder, facts: DataFacts) -> dict[str, Any]:
+    arguments, accelerator, record = loop.arguments, loop.accelerator, loop.record
     accelerator.wait_for_everyone()  # every process has looked at the folder before one writes to it
     if accelerator.is_main_process:
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -55,19 +69,19 @@ def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, 
             modalities = record["settings"]["modalities"].replace(",", " + ")
             print(f"Training {arguments.model} ({modalities}) on {facts.title}", file=sys.stderr)
     accelerator.init_trackers(folder.logs.name, config=record["settings"])
-    loop = TrainingLoop(model, processor, data, arguments, accelerator, folder.checkpoints, record)
     try:
         progress = loop.run()
     finally:
         for tracker in accelerator.trackers:
             tracker.finish()
 
-    scored = [split for split in data if split == "validation" or (split == "test" and not arguments.skip_test)]
+    scored = ["validation", "test"] if "test" in loop.data and not arguments.skip_test else ["validation"]
     results: dict[str, Any] = {split: loop.metrics_on(split, progress.step) for split in scored}
     results |= {"best_epoch": progress.best["epoch"], "history": progress.history}
-    results["data"] = {"name": facts.title, "clips": {split: len(clips) for split, clips in data.items()}}
-    results["data"]["fingerprint"] = facts.fingerprint
+    sizes = {split: len(clips) for split, clips in loop.data.items()}
+    results["data"] = {"name": facts.title, "clips": sizes, "fingerprint": facts.fingerprint}
     if accelerator.is_main_process:
-        folder.save(model, processor, record, results)
+        card = model_card(loop.model, loop.processor, facts, record, results)
+        folder.save(loop.model, loop.processor, record, results, card)
     accelerator.wait_for_everyone()
     return results

@@ -1,0 +1,15 @@
+"""Keeps what is pushed to the Hub private unless the user says otherwise."""
+
+from typing import Any
+
+
+class PrivateByDefault:
+    """A model can give away what it was trained on, so a new repository is private until `private=False`."""
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **options: Any) -> Any:
+        return super().push_to_hub(repo_id, private=private is not False, **options)  # type: ignore[misc]
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **options: Any) -> Any:
+        if options.get("push_to_hub"):
+            options["private"] = options.get("private") is not False
+        return super().save_pretrained(str(save_directory), *args, **options)  # type: ignore[misc]

@@ -1,0 +1,31 @@
+"""Pushes a trained model's folder to the Hub."""
+
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from huggingface_hub import HfApi
+
+from ..inference.loading import load_trained
+from .model_card import LOCATION
+from .output import CARD_FILE, METRICS_FILE
+
+
+def create_repository(repo_id: str, private: bool) -> str:
+    return HfApi().create_repo(repo_id, private=private, exist_ok=True).repo_id
+
+
+def push_to_hub(folder: str | PathLike[str], repo_id: str, *, private: bool = True) -> str:
+    """Upload a model with its processor, code, card and metrics, in one commit. Returns the commit's id.
+
+    Nothing else in the folder is uploaded: neither checkpoints, nor the run's record with its local paths.
+    """
+    parts = load_trained(str(folder), device="cpu")
+    repo_id = create_repository(repo_id, private)
+    with TemporaryDirectory() as upload:
+        for part in parts:
+            part.save_pretrained(upload)
+        for name in (CARD_FILE, METRICS_FILE):
+            if (file := Path(folder, name)).exists():
+                Path(upload, name).write_bytes(file.read_bytes().replace(LOCATION.encode(), repo_id.encode()))
+        return HfApi().upload_folder(repo_id=repo_id, folder_path=upload, commit_message="Upload the model").oid

@@ -1,0 +1,67 @@
+"""The card that is saved with every trained model. It names no local path and quotes no data."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+from ..data.facts import DataFacts
+from ..models.alignment import ROW_KINDS
+from ..models.processing import MMBertProcessor
+
+LOCATION = "path/to/this/model"  # a push puts the repository's id in its place
+EXAMPLE_ROWS = {"word": 4, "clip": 1, "frame": 12}  # for the template's four words
+SENSES = {"audio": "voice", "vision": "face"}
+
+
+def model_card(
+    model: Any, processor: MMBertProcessor, facts: DataFacts, record: dict[str, Any], results: dict[str, Any]
+) -> str:
+    settings = dict(record["settings"])
+    is_local = Path(settings["backbone"]).exists()
+    if is_local:
+        settings["backbone"] = f"a local {model.config.text_config.model_type} model"
+    title = f"{settings['model'].upper() if processor.feature_dims else 'Text-only model'} on {facts.title}"
+    scored = [split for split in ("validation", "test") if split in results]
+    metadata = ModelCardData(
+        model_name=title,
+        library_name="transformers",
+        pipeline_tag="text-classification",
+        base_model=None if is_local else settings["backbone"],
+        language="en" if facts.corpus or facts.synthetic else None,
+        tags=["mm_bert", "multimodal-sentiment", settings["model"], *(["synthetic"] if facts.synthetic else [])],
+        eval_results=[result for split in scored for result in _eval_results(facts, split, results[split])],
+    )
+    features = [
+        {"name": name, "width": processor.feature_dims[name], "rows": ROW_KINDS[kind]}
+        | {"example_rows": EXAMPLE_ROWS[kind], "timed": processor.word_aligned and kind == "frame"}
+        for name, kind in processor.row_kinds.items()
+    ]
+    low, high = (f"{end:g}" for end in model.config.label_range)
+    card = ModelCard.from_template(
+        metadata,
+        str(Path(__file__).with_name("card_template.md")),
+        **{"title": title, "low": low, "high": high, "location": LOCATION, "backbone": settings["backbone"]},
+        **{"format": facts.format, "synthetic": facts.synthetic, "corpus": facts.corpus, "data": results["data"]},
+        **{"features": features, "scored": scored, "results": results, "settings": settings},
+        inputs=" and ".join(["words", *map(SENSES.__getitem__, processor.feature_dims)]),
+        versions=record["versions"],
+    )
+    return f"{card}\n"
+
+
+def _eval_results(facts: DataFacts, split: str, metrics: dict[str, float]) -> list[EvalResult]:
+    return [
+        EvalResult(
+            task_type="text-classification",
+            task_name="Multimodal sentiment regression",
+            dataset_type=facts.title.lower().replace(" ", "-"),
+            dataset_name=facts.title,
+            dataset_split=split,
+            metric_type=name,
+            metric_value=round(value, 4),
+        )
+        for name, value in metrics.items()
+        if not math.isnan(value)
+    ]
