@@ -7,7 +7,7 @@ from support.clips import WIDTHS
 from support.models import lively_model
 
 from mm_bert import CMBertConfig, InputWarning
-from mm_bert.models.modeling_base import Stream
+from mm_bert.models.layers import Stream
 
 
 def sigmoid(x):
@@ -18,9 +18,9 @@ def softmax(x):
     return np.exp(x) / np.exp(x).sum(axis=-1, keepdims=True)
 
 
-def layer_norm(x, w):
+def layer_norm(x, w, name="norm"):
     centred = x - x.mean(axis=-1, keepdims=True)
-    return centred / np.sqrt(x.var(axis=-1, keepdims=True) + 1e-5) * w["norm.weight"] + w["norm.bias"]
+    return centred / np.sqrt(x.var(axis=-1, keepdims=True) + 1e-5) * w[f"{name}.weight"] + w[f"{name}.bias"]
 
 
 def lstm(x, w, name):
@@ -49,13 +49,13 @@ def run_fusion(model, lengths):
     streams = {n: Stream(torch.tensor(x)[None], torch.ones(1, len(x), dtype=bool)) for n, x in features.items()}
     outputs = fusion(torch.tensor(text)[None], torch.ones(1, 6, dtype=bool), streams)
     weights = {name: weight.numpy() for name, weight in fusion.state_dict().items()}
-    return weights, text, features, [output[0].detach().numpy() for output in outputs]
+    return weights, text, features, [output[0].detach().numpy() for output in outputs if output is not None]
 
 
 @pytest.mark.parametrize(("shift_limit", "is_limited"), [(0.01, True), (100, False)])
 def test_chfn(backbone, shift_limit, is_limited):
     model, _ = lively_model("chfn", backbone, shift_limit=shift_limit)
-    w, x_l, features, (shifted, attention) = run_fusion(model, {"audio": 9, "vision": 4})
+    w, x_l, features, (shifted, attention, length) = run_fusion(model, {"audio": 9, "vision": 4})
 
     encoded = [
         convolution(lstm(x, w, f"encoders.{m}.lstm"), w, f"encoders.{m}.convolution") for m, x in features.items()
@@ -68,13 +68,31 @@ def test_chfn(backbone, shift_limit, is_limited):
 
     assert (alpha < 1).all() == is_limited
     np.testing.assert_allclose(attention, e, atol=1e-10)
-    np.testing.assert_allclose(shifted, layer_norm(x_l + alpha[:, None] * h, w), atol=1e-10)
+    np.testing.assert_allclose(shifted, layer_norm(x_l + alpha[:, None] * h, w, "shift.norm"), atol=1e-10)
+    np.testing.assert_allclose(length, alpha * np.linalg.norm(h, axis=1) / np.linalg.norm(x_l, axis=1))
 
 
-def test_cm_bert(backbone):
-    model, _ = lively_model("cm-bert", backbone)
+def test_mag_bert(backbone):
+    model, _ = lively_model("mag-bert", backbone, shift_limit=0.3)
+    w, e, features, (shifted, _) = run_fusion(model, {"audio": 6, "vision": 6})
+
+    def linear(name, x):
+        return x @ w[f"{name}.weight"].T + w[f"{name}.bias"]
+
+    h = sum(
+        np.maximum(linear(f"gates.{m}", np.hstack([x, e])), 0) * linear(f"values.{m}", x) for m, x in features.items()
+    )
+    alpha = np.minimum(np.linalg.norm(e, axis=1) / np.linalg.norm(h, axis=1) * 0.3, 1)
+    np.testing.assert_allclose(shifted, layer_norm(e + alpha[:, None] * h, w, "shift.norm"), atol=1e-10)
+
+
+@pytest.mark.parametrize("first_row_mean", [False, True])
+def test_cm_bert(backbone, first_row_mean):
+    model, _ = lively_model("cm-bert", backbone, first_row_mean=first_row_mean)
     w, x_t, features, (first, attention) = run_fusion(model, {"audio": 6, "vision": 6})
 
+    if first_row_mean:
+        features = {name: np.vstack([x.mean(axis=0), x[1:]]) for name, x in features.items()}
     w_f = 0.7  # the paper's bias b: any value gives the same result
     for name, x in {"text": x_t, **features}.items():
         projected = convolution(x, w, f"terms.{name}.convolution")
@@ -102,4 +120,4 @@ def test_the_attention_is_returned_on_request_and_ignores_padding(backbone, name
 
 def test_a_cm_bert_that_cannot_hear_says_so():
     with pytest.warns(InputWarning, match="cannot affect"):
-        CMBertConfig(audio_dim=5, kernel_size=1, convolution_bias=False)
+        CMBertConfig(audio_dim=5, kernel_size=1, convolution_bias=False, first_row_mean=False)

@@ -13,7 +13,13 @@ from mm_bert.training import updates
 from mm_bert.training.loop import predict_on_all_processes
 from support.clips import QUICK, lacking, make_clips
 
-SETTINGS = QUICK | {"head_dropout": 0.0, "fusion_dropout": 0.0, "activation_checkpointing": True, "cpu": True}
+SETTINGS = QUICK | {
+    "head_dropout": 0.0,
+    "modality_dropout": 0.0,
+    "fusion_dropout": 0.0,
+    "activation_checkpointing": True,
+    "cpu": True,
+}
 
 
 def odd_data():

@@ -19,7 +19,7 @@ class MMBertConfig(PrivateByDefault, PreTrainedConfig):
     """A text backbone, and the width of each other modality. A width of 0 leaves that modality out."""
 
     sub_configs_defaults: ClassVar = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
-    keys_to_ignore_at_inference: ClassVar = ["fusion_attention"]
+    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift"]
     word_aligned: ClassVar[bool] = False  # whether the model takes one feature row for each token
 
     text_config: Any = None
@@ -30,6 +30,8 @@ class MMBertConfig(PrivateByDefault, PreTrainedConfig):
 
     loss: str = setting("l1", "the training loss", choices=("l1", "mse"))
     head_dropout: float = setting(0.1, "dropout before the last linear layer", at_least=0, below=1)
+    feature_dropout: float = setting(0.0, "the share of a clip's features hidden in training", at_least=0, below=1)
+    modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**{"num_labels": 1, **kwargs})
@@ -57,6 +59,13 @@ class MMBertConfig(PrivateByDefault, PreTrainedConfig):
                 raise InputError(f"{name}_dim must be the number of {name} features, not {width!r}.")
         self.label_range = list(checked_range(self.label_range))
         check_settings(self)
+
+
+class WordShiftConfig(MMBertConfig):
+    """For the models that shift the word embeddings."""
+
+    shift_limit: float = setting(0.2, "the papers' lambda: a shift's greatest length, over its word's", at_least=1e-6)
+    fusion_dropout: float = setting(0.0, "dropout in the fusion block", at_least=0, below=1)
 
 
 def token_limit(text_config: PreTrainedConfig) -> int:

@@ -12,6 +12,15 @@ LARGEST_VALUE = 1e30  # `nan_to_num` turns infinities into finite numbers above 
 LARGEST_SCALED = 10.0  # in standard deviations; a feature that barely moved in training must not swamp the rest
 
 
+def parse_modalities(modalities: str) -> list[str]:
+    """The modalities beside text, from a list such as "text,audio" or the papers' "T+A"."""
+    spelt_out = {name[0]: name for name in ("text", *MODALITIES)}
+    names = {spelt_out.get(name, name) for name in modalities.lower().replace("+", " ").replace(",", " ").split()}
+    if "text" not in names or not names <= {"text", *MODALITIES}:
+        raise InputError(f"modalities must be text and any of audio and vision, not {modalities!r}.")
+    return [name for name in MODALITIES if name in names]
+
+
 def as_rows(values: Any, what: str) -> np.ndarray:
     """A (rows, width) float32 array. A plain vector is one row, and None is no rows."""
     try:

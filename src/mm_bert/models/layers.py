@@ -1,7 +1,48 @@
 """Small pieces that fusion blocks share."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
+
+from .configuration_base import WordShiftConfig
+
+
+class Stream(NamedTuple):
+    """One modality of a batch."""
+
+    rows: Tensor  # (B, T, d), zero where masked
+    mask: Tensor  # (B, T), bool
+
+
+class Fused(NamedTuple):
+    """What a fusion block returns."""
+
+    states: Tensor  # (B, L, H); after the encoder, the first token's (B, 1, H) is enough
+    attention: Tensor | None = None  # (B, L, keys)
+    shift: Tensor | None = None  # (B, L), the length of each word's shift over the word's own
+
+
+class WordShift(nn.Module):
+    """X + alpha H, where alpha = min(lambda |X| / |H|, 1); then LayerNorm and dropout."""
+
+    def __init__(self, config: WordShiftConfig) -> None:
+        super().__init__()
+        self.limit = config.shift_limit
+        self.norm = nn.LayerNorm(config.text_config.hidden_size)
+        self.dropout = nn.Dropout(config.fusion_dropout)
+
+    def forward(self, words: Tensor, shift: Tensor) -> Fused:
+        word_length, shift_length = words.norm(dim=-1).clamp_min(1e-6), shift.norm(dim=-1)
+        # Written with a maximum, alpha stays finite where a clip has no features and H = 0.
+        alpha = self.limit * word_length / torch.maximum(shift_length, self.limit * word_length)
+        shifted = self.dropout(self.norm(words + alpha[..., None] * shift))
+        return Fused(shifted, shift=alpha * shift_length / word_length)
+
+    def match(self, embeddings: Tensor) -> None:
+        """Give the new LayerNorm the scale of the pretrained embeddings, which the encoder expects."""
+        self.norm.weight.fill_(embeddings.std(dim=-1).median().item())
+        self.norm.bias.fill_(embeddings.mean().item())
 
 
 class TemporalConvolution(nn.Conv1d):

@@ -1,7 +1,7 @@
 """What every fusion model shares: the backbone, the head, the loss and loading."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -12,16 +12,10 @@ from .backbone import encode, hub_arguments, load_backbone, new_backbone, requir
 from .configuration_base import MMBertConfig, token_limit
 from .errors import InputError
 from .label_scale import from_standard, to_standard
+from .layers import Fused, Stream, WordShift
 from .privacy import PrivateByDefault
 
 LOSSES = {"l1": nn.functional.l1_loss, "mse": nn.functional.mse_loss}
-
-
-class Stream(NamedTuple):
-    """One modality of a batch."""
-
-    rows: Tensor  # (B, T, d), zero where masked
-    mask: Tensor  # (B, T), bool
 
 
 @dataclass
@@ -29,6 +23,7 @@ class SequenceRegressionOutput(ModelOutput):
     loss: Tensor | None = None
     logits: Tensor | None = None  # (B, 1)
     fusion_attention: Tensor | None = None  # (B, L, keys)
+    fusion_shift: Tensor | None = None  # (B, L)
 
 
 class RegressionHead(nn.Module):
@@ -47,8 +42,8 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
     """A text backbone, a fusion block before or after its encoder, and a head on the first token.
 
     A subclass names its `config_class` and `fusion_class`. The fusion is built from the config and called as
-    `fusion(states, token_mask, streams)`. It returns the new states and its attention. With text alone it is left
-    out, which gives the papers' T-BERT.
+    `fusion(states, token_mask, streams)`. It returns a `Fused`. With text alone it is left out, which
+    gives the papers' T-BERT.
     """
 
     fusion_class: ClassVar[Any]
@@ -96,11 +91,15 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
         backbone = load_backbone(name, dtype=own.pop("dtype", torch.float32), **kwargs)
         fields = {**(config.to_dict() if config else {}), **own, "text_config": backbone.config, "name_or_path": name}
         model = cls(cls.config_class(**fields, attn_implementation=backbone.config._attn_implementation), backbone)
-        model.start_fusion()
+        model._match_word_shifts_to_backbone()
         return model.to(backbone.device, backbone.dtype).eval()
 
-    def start_fusion(self) -> None:
-        """Fit a new fusion block's initial weights to the pretrained backbone."""
+    @torch.no_grad()
+    def _match_word_shifts_to_backbone(self) -> None:
+        vocabulary = torch.linspace(0, self.config.text_config.vocab_size - 1, 1024, device=self.backbone.device)
+        for module in self.modules():
+            if isinstance(module, WordShift):
+                module.match(self.backbone.embeddings(input_ids=vocabulary.long().view(-1, 8)))
 
     def forward(
         self,
@@ -123,7 +122,7 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
                 every clip lacks.
             audio_mask, vision_mask: (B, T), true for the rows that hold features.
             labels: (B,) or (B, 1), on the scale of `config.label_range`, as the scores are.
-            output_attentions: also return `fusion_attention`.
+            output_attentions: also return `fusion_attention` and `fusion_shift`, where the fusion has them.
         """
         # Wrappers such as PEFT pass arguments that they leave empty; a filled one is a mistake.
         if unknown := [name for name, value in kwargs.items() if value is not None and name != "token_type_ids"]:
@@ -133,24 +132,22 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
         mask = self._token_mask(input_ids, attention_mask)
         streams = self._streams(mask, {"audio": (audio, audio_mask), "vision": (vision, vision_mask)})
 
-        attention = None
-        states = self.backbone.embeddings(input_ids=input_ids)
+        fused = Fused(self.backbone.embeddings(input_ids=input_ids))
         if streams and self.fuses_embeddings:
-            states, attention = self._fuse(states, mask, streams)
+            fused = self._fuse(fused.states, mask, streams)
         fuses_output = bool(streams) and not self.fuses_embeddings
-        states = encode(self.backbone, input_ids, states, mask, first_only=not fuses_output)
-        if fuses_output:
-            states, attention = self._fuse(states, mask, streams)
-        scores = self.head(states[:, 0]).float()
+        states = encode(self.backbone, input_ids, fused.states, mask, first_only=not fuses_output)
+        fused = self._fuse(states, mask, streams) if fuses_output else fused._replace(states=states)
+        scores = self.head(fused.states[:, 0]).float()
 
         loss = None
         if labels is not None:
             loss = LOSSES[self.config.loss](scores, to_standard(labels.float(), self.config.label_range).view(-1, 1))
         logits = from_standard(scores, self.config.label_range)
-        output = SequenceRegressionOutput(loss, logits, attention if output_attentions else None)
+        output = SequenceRegressionOutput(loss, logits, *(fused[1:] if output_attentions else ()))
         return output.to_tuple() if return_dict is False else output
 
-    def _fuse(self, states: Tensor, mask: Tensor, streams: dict[str, Stream]) -> tuple[Tensor, Tensor | None]:
+    def _fuse(self, states: Tensor, mask: Tensor, streams: dict[str, Stream]) -> Fused:
         # The fusion is small, and its norms and recurrences are what mixed precision would harm.
         with torch.autocast(states.device.type, enabled=False):
             return self.fusion(states.to(self.dtype), mask, streams)
@@ -197,5 +194,12 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
                         f"{rows.shape[1]} rows. Make the processor with word_aligned=True, or use CHFN."
                     )
                 mask = mask & token_mask
-            streams[name] = Stream(rows.to(self.dtype).masked_fill(~mask[..., None], 0), mask)
+            streams[name] = self._with_dropout(rows.to(self.dtype), mask)
         return streams
+
+    def _with_dropout(self, rows: Tensor, mask: Tensor) -> Stream:
+        if self.training:
+            # A feature is hidden for the whole clip: hidden in single frames, it could be read from their neighbours.
+            rows = rows * nn.functional.dropout(torch.ones_like(rows[:, :1]), self.config.feature_dropout)
+            mask = mask & (torch.rand(len(mask), 1, device=mask.device) >= self.config.modality_dropout)
+        return Stream(rows.masked_fill(~mask[..., None], 0), mask)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from transformers import initialization
 
 from .configuration_cm_bert import CMBertConfig
-from .layers import TemporalConvolution, masked_softmax
-from .modeling_base import MMBertForSequenceRegression, Stream
+from .layers import Fused, Stream, TemporalConvolution, masked_softmax
+from .modeling_base import MMBertForSequenceRegression
 
 
 class ModalityAttention(nn.Module):
@@ -35,19 +35,23 @@ class CMBertFusion(nn.Module):
         hidden_size = config.text_config.hidden_size
         widths = {"text": hidden_size, **config.feature_dims}
         self.terms = nn.ModuleDict({name: ModalityAttention(width, config) for name, width in widths.items()})
+        self.first_row_mean = config.first_row_mean
         self.dense = nn.Linear(hidden_size, hidden_size)
         self.dropout = nn.Dropout(config.fusion_dropout)
         self.norm = nn.LayerNorm(hidden_size)
 
-    def forward(self, states: Tensor, token_mask: Tensor, streams: dict[str, Stream]) -> tuple[Tensor, Tensor]:
+    def forward(self, states: Tensor, token_mask: Tensor, streams: dict[str, Stream]) -> Fused:
         """Returns the first token's new state, (B, 1, H), and the attention between tokens, (B, L, L)."""
         # W_f. The paper's bias b is one number added to every score, which the softmax cancels.
         scores = self.terms["text"](states, token_mask)
-        for name, stream in streams.items():
-            scores = scores + self.terms[name](stream.rows, token_mask) * stream.mask.any(dim=1)[:, None, None]
+        for name, (rows, mask) in streams.items():
+            count = mask.sum(dim=1)[:, None, None]
+            if self.first_row_mean:  # or the token that the head reads would hear only the first word
+                rows = torch.cat([rows.sum(dim=1, keepdim=True) / count.clamp_min(1), rows[:, 1:]], dim=1)
+            scores = scores + self.terms[name](rows, token_mask) * (count > 0)
         attention = masked_softmax(scores, token_mask, token_mask)  # W_m
         first = attention[:, :1] @ states + states[:, :1]  # X_att + X_t, for the one row that the head reads
-        return self.norm(self.dropout(self.dense(first))), attention
+        return Fused(self.norm(self.dropout(self.dense(first))), attention)
 
 
 class CMBertForSequenceRegression(MMBertForSequenceRegression):

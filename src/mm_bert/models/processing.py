@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class MMBertProcessor(PrivateByDefault, ProcessorMixin):
         word_aligned: one row for each token, as CM-BERT needs.
         row_kinds: what a row of each modality was in training: "word", "frame" or "clip".
         lowercase, scaling: set by `fit`.
+        extractors: what made the training features from recordings; None if they came ready-made.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class MMBertProcessor(PrivateByDefault, ProcessorMixin):
         row_kinds: dict[str, str] | None = None,
         lowercase: bool = False,
         scaling: dict[str, dict[str, list[float]]] | None = None,
+        extractors: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(tokenizer)
         if max_length < 3:
@@ -52,6 +55,7 @@ class MMBertProcessor(PrivateByDefault, ProcessorMixin):
         self.row_kinds = row_kinds or {}
         self.lowercase = lowercase
         self.scaling = scaling or {}
+        self.extractors = extractors
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, **kwargs: Any) -> "MMBertProcessor":
@@ -67,6 +71,15 @@ class MMBertProcessor(PrivateByDefault, ProcessorMixin):
         fields = {key: kwargs.pop(key) for key in list(kwargs) if key in cls.__init__.__code__.co_varnames}
         processor = super().from_pretrained(name, **kwargs)
         return cls.from_dict({**processor.to_dict(), "tokenizer": processor.tokenizer, **fields})
+
+    def require_no_local_paths(self) -> None:
+        if local := [
+            name for name in (self.extractors or {}).values() if isinstance(name, str) and Path(name).is_dir()
+        ]:
+            raise InputError(
+                f"The features were made by the local model {local[0]}, which nobody else could load. To share this "
+                "model, put that one on the Hub and train with its id."
+            )
 
     @property
     def feature_dims(self) -> dict[str, int]:
@@ -162,6 +175,12 @@ class MMBertProcessor(PrivateByDefault, ProcessorMixin):
             for padded, inputs in zip(batch[key], encoded, strict=True):
                 padded[: len(inputs[key])] = inputs[key]
         return BatchFeature(batch, tensor_type=return_tensors)
+
+    def words_of_tokens(self, clip: Clip) -> tuple[list[str], np.ndarray]:
+        """The words that the model sees, and the index of each token's word; -1 for a special token."""
+        words = self._transcript(clip, _id_of(clip, 0))
+        indices = tokenize(self.tokenizer, [words], self.max_length, self.lowercase)[0].word_indices
+        return words[: indices.max() + 1], indices
 
     def _transcript(self, clip: Clip, clip_id: str) -> list[str]:
         if not isinstance(clip.get("text"), str):

@@ -6,12 +6,14 @@ from .errors import InputError
 from .modeling_base import MMBertForSequenceRegression
 from .modeling_chfn import CHFNForSequenceRegression
 from .modeling_cm_bert import CMBertForSequenceRegression
+from .modeling_mag_bert import MagBertForSequenceRegression
 from .processing import MMBertProcessor
 
 MODELS: dict[str, type[MMBertForSequenceRegression]] = {}
 
 
 def register_model(model_class: type[MMBertForSequenceRegression]) -> type[MMBertForSequenceRegression]:
+    """Make a model known by its `model_type`. Registering that name again, as a notebook does, replaces it."""
     config_class = model_class.config_class
     AutoConfig.register(config_class.model_type, config_class, exist_ok=config_class.model_type in MODELS)
     AutoModel.register(config_class, model_class, exist_ok=True)
@@ -33,3 +35,4 @@ def model_class_named(name: str) -> type[MMBertForSequenceRegression]:
 MMBertProcessor.register_for_auto_class()
 register_model(CHFNForSequenceRegression)
 register_model(CMBertForSequenceRegression)
+register_model(MagBertForSequenceRegression)

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..models.errors import InputError
-from ..models.features import MODALITIES
+from ..models.features import MODALITIES, parse_modalities
 from ..models.registry import model_class_named
 from ..models.settings import check_settings, setting, settings_of
+
+ALL_MODALITIES = ",".join(["text", *MODALITIES])
+# A comparison sets these itself, or has no use for them.
+NOT_FOR_A_GRID = {"model", "modalities", "seed", "skip_test", "overwrite", "resume"}
+NOT_FOR_A_GRID |= {"push_to_hub", "hub_model_id", "hub_public"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,15 +25,16 @@ class Recipe:
     max_length: int | None = setting(None, "the most tokens of a clip; by default, the backbone's limit", at_least=3)
     seed: int = setting(0, "seeds the new weights, the order of clips and dropout", at_least=0, below=2**32)
 
-    epochs: int = setting(4, "passes over the training split", at_least=1)
+    epochs: int = setting(5, "passes over the training split", at_least=1)
     patience: int = setting(3, "stop after this many epochs with no better validation MAE", at_least=1)
     batch_size: int = setting(24, "clips in each forward pass of each process", at_least=1)
     gradient_accumulation_steps: int = setting(1, "forward passes for each update", at_least=1)
-    learning_rate: float = setting(4e-5, "the backbone's peak learning rate", at_least=0)
+    learning_rate: float = setting(5e-5, "the backbone's peak learning rate", at_least=0)
     fusion_learning_rate: float = setting(1e-3, "the fusion block's peak learning rate", at_least=0)
     head_learning_rate: float = setting(1e-4, "the head's peak learning rate", at_least=0)
     warmup: float = setting(0.1, "the share of updates over which the rates rise, to then fall", at_least=0, below=1)
-    weight_decay: float = setting(0.01, "AdamW's weight decay, on matrices only", at_least=0)
+    weight_decay: float = setting(0.01, "AdamW's weight decay for the backbone's and head's matrices", at_least=0)
+    fusion_weight_decay: float = setting(3.0, "the same for the fusion block, which overfits to speakers", at_least=0)
     max_grad_norm: float = setting(1.0, "clip the gradient to this norm; 0 turns clipping off", at_least=0)
     freeze_embeddings: bool = setting(True, "keep the backbone's embeddings as they are")
     mixed_precision: str = setting(
@@ -63,12 +69,7 @@ class TrainingArguments(Recipe):
     @property
     def feature_names(self) -> list[str] | None:
         """The modalities asked for, text aside."""
-        if self.modalities is None:
-            return None
-        names = {name.strip().lower() for name in self.modalities.split(",")}
-        if "text" not in names or not names <= {"text", *MODALITIES}:
-            raise InputError(f"modalities must be text and any of audio and vision, not {self.modalities!r}.")
-        return [name for name in MODALITIES if name in names]
+        return None if self.modalities is None else parse_modalities(self.modalities)
 
 
 def split_settings(settings: dict[str, Any]) -> tuple[TrainingArguments, dict[str, Any]]:

@@ -35,17 +35,17 @@ def make_accelerator(arguments: TrainingArguments, log_folder: Path) -> Accelera
 
 def make_optimizer(model: Any, arguments: TrainingArguments) -> torch.optim.AdamW:
     """AdamW with a peak rate for each of the backbone, the fusion block and the head."""
-    rates = {
-        "backbone": arguments.learning_rate,
-        "fusion": arguments.fusion_learning_rate,
-        "head": arguments.head_learning_rate,
+    rates_and_decays = {
+        "backbone": (arguments.learning_rate, arguments.weight_decay),
+        "fusion": (arguments.fusion_learning_rate, arguments.fusion_weight_decay),
+        "head": (arguments.head_learning_rate, arguments.weight_decay),
     }
     model.backbone.embeddings.requires_grad_(not arguments.freeze_embeddings)
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            decay = arguments.weight_decay if weight.ndim > 1 else 0.0
-            groups.setdefault((rates[name.partition(".")[0]], decay), []).append(weight)
+            rate, decay = rates_and_decays[name.partition(".")[0]]
+            groups.setdefault((rate, decay if weight.ndim > 1 else 0.0), []).append(weight)
     return torch.optim.AdamW(
         [{"params": group, "peak_lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
         fused=True,
