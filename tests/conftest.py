@@ -13,7 +13,8 @@ import pytest
 import torch
 from hypothesis import settings
 from support.backbones import BACKBONE_TYPES, save_tiny_backbone
-from support.clips import QUICK
+from support.clips import QUICK, as_options
+from support.recordings import SPEECH, drawn_face, save_tiny_extractors, write_recording
 
 import mm_bert
 from mm_bert.cli.main import main
@@ -74,3 +75,28 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def extractors(tmp_path_factory):
+    return save_tiny_extractors(tmp_path_factory.mktemp("extractors"))
+
+
+@pytest.fixture(scope="session")
+def videos(tmp_path_factory):
+    """A table of eight short videos, half of them without a transcript."""
+    folder, rows = tmp_path_factory.mktemp("videos"), ["path,text,label,split"]
+    for index, split in enumerate(["train"] * 4 + ["dev"] * 2 + ["test"] * 2):
+        sound = SPEECH[: 16000 + 2000 * index] * (1 + index) / 8
+        write_recording(folder / f"{index}.mp4", sound, pictures=[drawn_face(5 * index)] * 5)
+        rows.append(f"{index}.mp4,{'the film was' * (index % 2)},{index % 4 - 2},{split}")
+    (folder / "clips.csv").write_text("\n".join(rows))
+    return folder / "clips.csv"
+
+
+@pytest.fixture(scope="session")
+def trained_on_videos(model_name, videos, extractors, backbone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained-on-videos")
+    settings = QUICK | extractors | {"model": model_name, "backbone": backbone, "voice_rate": 15, "output": folder}
+    assert main(["train", str(videos), *as_options(settings)]) == 0
+    return folder

@@ -35,4 +35,8 @@ def test_the_csd_pair_is_found_to_disagree():
 
 def test_moseis_labels_and_a_table_of_recordings():
     assert inspect_dataset(REAL_DATA / "mosei/label.csv")["corpus"] == "CMU-MOSEI"
-    assert load_dataset(REAL_DATA / "ravdess/clips.csv").num_rows == {"train": 728, "validation": 104, "test": 208}
+    assert load_dataset(REAL_DATA / "ravdess/clips.csv", modalities="text").num_rows == {
+        "train": 728,
+        "validation": 104,
+        "test": 208,
+    }

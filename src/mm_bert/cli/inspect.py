@@ -14,7 +14,8 @@ from .printing import print_table
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a data file or folder, or a name: mosi, or the synthetic demo")
     parser.add_argument("--json", action="store_true", help="print JSON, with every clip's id where the table counts")
-    add_data_options(parser)
+    parser.add_argument("--modalities", default=argparse.SUPPRESS, help="which to extract from recordings")
+    add_data_options(parser, has_no_model=True)
 
 
 def run(arguments: argparse.Namespace) -> None:

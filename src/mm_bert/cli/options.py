@@ -3,9 +3,14 @@
 import argparse
 from collections.abc import Iterable
 from dataclasses import Field, fields
+from pathlib import Path
 from typing import Any, NoReturn, get_args
 
 from ..data.corpus import ReadOptions
+from ..inference.loading import load_trained
+from ..media.settings import Extractors
+from ..models.errors import InputError
+from ..models.settings import settings_of
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,7 +35,8 @@ def add_setting(group: Any, entry: Field, default: object) -> None:
     group.add_argument(f"--{entry.name.replace('_', '-')}", default=argparse.SUPPRESS, help=description, **how)
 
 
-def add_data_options(parser: argparse.ArgumentParser, with_label_range: bool = False) -> None:
+def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False) -> None:
+    """A trained model brings its own label range and extractors."""
     group = parser.add_argument_group("reading the data", argument_default=argparse.SUPPRESS)
     group.add_argument("--columns", type=pairs, metavar="text=NAME,...", help="the table's names for the columns")
     group.add_argument("--row-kinds", type=pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
@@ -40,21 +46,46 @@ def add_data_options(parser: argparse.ArgumentParser, with_label_range: bool = F
     )
     group.add_argument("--folds", metavar="FILE", help="the SDK's fold file, for a folder of .csd files")
     group.add_argument("--piece-tokenizer", metavar="NAME", help="the tokenizer that made a file's word-piece rows")
-    if with_label_range:
+    group.add_argument(
+        "--channel", type=int, metavar="N", help="the recordings' channel, from 0 (default: all, mixed)"
+    )
+    group.add_argument("--skip-missing", action="store_true", help="leave out rows whose recording is missing")
+    group.add_argument("--skip-failed", action="store_true", help="leave out rows whose recording cannot be used")
+    if has_no_model:
+        extractors = parser.add_argument_group("features from recordings")
+        for entry in settings_of(Extractors):
+            add_setting(extractors, entry, entry.default)
         group.add_argument(
             "--label-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the labels' scale (default: -3 3)"
         )
 
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return given(arguments, [*(entry.name for entry in fields(ReadOptions)), "label_range"])
+    options = given(arguments, [*(entry.name for entry in fields(ReadOptions)), "label_range"])
+    extractors = given(arguments, (entry.name for entry in settings_of(Extractors)))
+    return options | ({"extractors": extractors} if extractors else {})
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser, can_leave_out: bool = True) -> None:
     parser.add_argument("model", metavar="MODEL", help="a trained model's folder or Hub id")
     parser.add_argument("--revision", default="main", help="the Hub branch, tag or commit")
     parser.add_argument("--cpu", action="store_true", help="use the CPU even where there is a GPU")
-    parser.add_argument("--without", type=names, default=[], metavar="audio,vision", help="modalities to leave out")
+    if can_leave_out:
+        parser.add_argument(
+            "--without", type=names, default=[], metavar="audio,vision", help="modalities to leave out"
+        )
+
+
+def load_model(arguments: argparse.Namespace) -> tuple[Any, Any]:
+    return load_trained(arguments.model, arguments.revision, "cpu" if arguments.cpu else None)
+
+
+def check_output_file(path: Path, suffixes: tuple[str, ...], overwrite: bool) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Name another file, or add --overwrite.")
+    path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def given(arguments: argparse.Namespace, wanted: Iterable[str]) -> dict[str, Any]:

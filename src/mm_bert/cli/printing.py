@@ -1,6 +1,5 @@
 """Tables for the terminal."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from rich import box
@@ -8,10 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-
-def printable(text: object) -> str:
-    """Users' text stays text: it can neither move the cursor nor break the line."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
+from ..formatting import figure, printable
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -31,7 +27,3 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 def print_metrics(title: str, columns: Mapping[str, Mapping[str, float | None]]) -> None:
     names = next(iter(columns.values()))
     print_table(title, ["metric", *columns], ([name, *(figure(c[name]) for c in columns.values())] for name in names))
-
-
-def figure(value: float | None) -> str:
-    return "undefined" if value is None or math.isnan(value) else f"{value:.3f}"

@@ -41,3 +41,9 @@ def column_of(clips: Any, name: str) -> list[Any]:
 
 def ids_of(clips: Any) -> list[str]:
     return [str(index if clip_id is None else clip_id) for index, clip_id in enumerate(column_of(clips, "id"))]
+
+
+def groups_of(clips: Any) -> list[str]:
+    """A clip with no group is a group of its own."""
+    pairs = zip(column_of(clips, "group"), ids_of(clips), strict=True)
+    return [clip_id if group is None else str(group) for group, clip_id in pairs]

@@ -14,7 +14,6 @@ from ..models.features import MODALITIES, as_rows, repair, with_width
 from .corpus import TIME_COLUMNS, Corpus, SourceClip
 from .facts import DataFacts, FeatureCensus
 from .splits import SPLITS
-from .standard import recognise_corpus
 
 
 class ClipBuilder(datasets.GeneratorBasedBuilder):
@@ -25,12 +24,12 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
 
     def convert(self, corpus: Corpus, splits_drawn: bool) -> None:
         self.corpus = corpus
-        self.sizes = Counter(str(clip.split) for clip in corpus.clips)
         self.facts = DataFacts(
             format=corpus.format,
-            corpus=recognise_corpus(self.sizes, is_table=corpus.format.endswith("table")),
+            corpus=corpus.name,
             synthetic=corpus.synthetic,
             feature_dims=_feature_dims(corpus),
+            extractors=corpus.extractors,
             splits_drawn=splits_drawn,
             notes=list(corpus.notes),
         )
@@ -48,7 +47,8 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         return datasets.DatasetInfo()
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        return [datasets.SplitGenerator(split, {"split": split}) for split in SPLITS if split in self.sizes]
+        filled = {clip.split for clip in self.corpus.clips}
+        return [datasets.SplitGenerator(split, {"split": split}) for split in SPLITS if split in filled]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
         for position, clip in enumerate(self.corpus.clips):

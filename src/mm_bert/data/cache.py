@@ -11,10 +11,11 @@ import datasets
 import xxhash
 from filelock import FileLock
 
+from ..media.recording import is_media_file
 from ..models.errors import InputError
 from .builder import ClipBuilder
 from .corpus import Corpus, ReadOptions
-from .splits import check_ids, complete_splits
+from .splits import complete_splits
 
 SMALL_FILE = 2**24  # bytes
 
@@ -39,7 +40,6 @@ def cached_dataset(source: Path | str, options: ReadOptions, read: Callable[[], 
             raise InputError(f"{source} holds no clips.")
         if _stamp(sources) != before_reading:
             raise InputError(f"{source} changed while it was being read. Try again once it is fully written.")
-        check_ids((clip.id, clip.split) for clip in corpus.clips)
         splits_drawn = complete_splits(corpus, options.split_seed)
 
         shutil.rmtree(folder)  # an outdated copy, or the remains of a killed conversion
@@ -64,8 +64,8 @@ def _stamp(files: Iterable[Path]) -> str:
             continue
         status = file.stat()
         digest.update(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}".encode())
-        # A small file can be rewritten within one tick of a coarse clock. Feature files are too many to read.
-        if file.is_file() and file.suffix != ".npy" and status.st_size < SMALL_FILE:
+        # A small file can be rewritten within one tick of a coarse clock. Each clip's own are too many to read.
+        if file.is_file() and file.suffix != ".npy" and not is_media_file(file) and status.st_size < SMALL_FILE:
             digest.update(file.read_bytes())
     return digest.hexdigest()
 
@@ -73,5 +73,6 @@ def _stamp(files: Iterable[Path]) -> str:
 @cache
 def _code_stamp() -> bytes:
     package = Path(__file__).parents[1]
-    modules = [*sorted(package.glob("data/**/*.py")), package / "models/features.py", package / "models/alignment.py"]
+    patterns = ("data/**/*.py", "media/*.py", "models/features.py", "models/alignment.py")
+    modules = [module for pattern in patterns for module in sorted(package.glob(pattern))]
     return xxhash.xxh3_64_digest(b"".join(module.read_bytes() for module in modules))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..media.recording import Recording
 from ..models.features import MODALITIES
 
 TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
@@ -19,6 +20,12 @@ class ReadOptions:
     transcripts: str | None = None
     folds: str | None = None
     piece_tokenizer: str = "google-bert/bert-base-uncased"  # the one that made a file's word-piece rows
+    # For recordings.
+    modalities: str | None = None  # which to extract, such as "text,audio"
+    extractors: Mapping[str, Any] | None = field(default_factory=dict)  # fields of `Extractors`; None forbids them
+    channel: int | None = None
+    skip_missing: bool = False
+    skip_failed: bool = False
 
 
 @dataclass
@@ -30,6 +37,7 @@ class SourceClip:
     split: str | None
     words: list[str] | None = None
     interval: tuple[float, float] | None = None  # within its video, in seconds
+    recording: Recording | None = None
     # Each is called when the clip is written, so that no more than a few clips' features are ever in memory.
     arrays: dict[str, Callable[[], Any]] = field(default_factory=dict)
 
@@ -45,4 +53,7 @@ class Corpus:
     row_kinds: dict[str, str] = field(default_factory=dict)  # inferred where the format does not say
     files: list[Path] = field(default_factory=list)  # all that was read or looked for, beside the source itself
     notes: list[str] = field(default_factory=list)  # what the user must be told on every load
+    name: str | None = None  # "CMU-MOSI" or "CMU-MOSEI", where recognised
     synthetic: bool = False
+    recordings_implied: bool = False  # by a Raw folder beside the table, and not named in it
+    extractors: dict[str, Any] | None = None  # that made the features, if they come from recordings

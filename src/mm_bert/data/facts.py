@@ -22,6 +22,7 @@ class DataFacts:
     feature_dims: dict[str, int] = field(default_factory=dict)
     row_kinds: dict[str, str] = field(default_factory=dict)
     label_range: list[float] = field(default_factory=lambda: list(STANDARD_RANGE))
+    extractors: dict[str, Any] | None = None
     splits_drawn: bool = False
     fingerprint: str = ""
     repaired: dict[str, int] = field(default_factory=dict)  # non-finite values, by clip

@@ -11,8 +11,8 @@ from .loading import open_source
 from .standard import STANDARD_SIZES
 
 
-def inspect_dataset(source: str | PathLike[str], **options: Any) -> dict[str, Any]:
-    """What `mm-bert inspect` prints. Labels may be missing, or on any scale."""
+def inspect_dataset(source: str | PathLike[str], label_range: Any = None, **options: Any) -> dict[str, Any]:
+    """What `mm-bert inspect` prints. Labels may be missing, or on any scale, so `label_range` has no effect."""
     data, facts = open_source(source, **options)
     standard = STANDARD_SIZES.get(facts.corpus or "", {})
     splits, splits_of_group = {}, defaultdict(list)
@@ -29,6 +29,7 @@ def inspect_dataset(source: str | PathLike[str], **options: Any) -> dict[str, An
         "splits_drawn": facts.splits_drawn,
         "splits": splits,
         "features": {name: {"width": dim, "row": facts.row_kinds[name]} for name, dim in facts.feature_dims.items()},
+        "extractors": facts.extractors,
         "empty": facts.empty,
         "repaired": facts.repaired,
         "groups_in_two_splits": {group: names for group, names in splits_of_group.items() if len(names) > 1},

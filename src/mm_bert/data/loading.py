@@ -21,6 +21,9 @@ from .downloads import DOWNLOADS, download
 from .facts import DataFacts, recorded_facts
 from .labels import checked_labels, refuse_undeclared_scale
 from .readers.recognise import read_source
+from .recordings import add_recordings
+from .splits import check_ids
+from .standard import recognise_corpus
 
 
 def load_dataset(
@@ -39,6 +42,7 @@ def load_dataset(
     if label_range is None:
         refuse_undeclared_scale(np.concatenate(labels))
     facts.loaded_with = {"source": _located(source), "label_range": label_range, **asdict(_read_options(options))}
+    facts.loaded_with["extractors"] = facts.extractors or {}  # with the revisions that were used
     for split in data.values():
         split.info.description = facts.to_json()
     facts.warn()
@@ -89,6 +93,10 @@ def _read_options(options: dict[str, Any]) -> ReadOptions:
 
 
 def _read(source: Path | str, options: ReadOptions) -> Corpus:
-    if isinstance(source, Path):
-        return read_source(source, options)
-    return demo_corpus() if source == "demo" else read_source(download(source), options)
+    if source == "demo":
+        return demo_corpus()
+    corpus = read_source(source if isinstance(source, Path) else download(source), options)
+    check_ids((clip.id, clip.split) for clip in corpus.clips)
+    corpus.name = recognise_corpus(corpus)
+    add_recordings(corpus, options)
+    return corpus

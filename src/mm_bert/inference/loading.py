@@ -1,5 +1,6 @@
 """Opens a trained model with its processor, on the best device at hand."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -19,3 +20,12 @@ def load_trained(name: str, revision: str = "main", device: str | None = None) -
     model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
     processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
     return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor
+
+
+def options_for_model(processor: MMBertProcessor, without: Collection[str] = ()) -> dict[str, Any]:
+    """The loading options under which recordings get the features that the model was trained on, and no others."""
+    modalities = ["text", *(name for name in processor.feature_dims if name not in without)]
+    return {
+        "modalities": ",".join(modalities),
+        "extractors": processor.extractors or (None if processor.feature_dims else {}),
+    }

@@ -9,6 +9,7 @@ from tqdm.auto import tqdm
 
 from ..data.access import iter_chunks
 from ..data.facts import recorded_facts
+from ..media.settings import FOREIGN_FEATURES, PARTS
 from ..models.alignment import ROW_KINDS
 from ..models.errors import InputError
 from ..models.features import MODALITIES
@@ -91,9 +92,22 @@ def check_features(processor: MMBertProcessor, clips: Any, without: Collection[s
                 f"The model needs {name}, and the data has no column {name!r}. Add it, or score without it: "
                 f"--without {name}, or without=[{name!r}] in Python."
             )
+        if facts and facts.extractors:
+            require_extractors(processor)
+            for key in PARTS[name]:
+                if (used := facts.extractors.get(key)) != (wanted := (processor.extractors or {}).get(key)):
+                    raise InputError(
+                        f"The data's {key} is {used}, and the model's is {wanted}. Load the data with "
+                        "extractors=processor.extractors."
+                    )
         trained, given = processor.row_kinds.get(name), facts.row_kinds.get(name) if facts else None
         # A word-aligned processor checks each clip's rows itself.
         if trained and given and trained != given and not processor.word_aligned and len(clips) >= ENOUGH_TO_TELL_KIND:
             raise InputError(
                 f"Column {name!r} holds {ROW_KINDS[given]}, but the model was trained on {ROW_KINDS[trained]}."
             )
+
+
+def require_extractors(processor: MMBertProcessor) -> None:
+    if processor.feature_dims and not processor.extractors:
+        raise InputError(FOREIGN_FEATURES)

@@ -21,6 +21,7 @@ def push_to_hub(folder: str | PathLike[str], repo_id: str, *, private: bool = Tr
     Nothing else in the folder is uploaded: neither checkpoints, nor the run's record with its local paths.
     """
     parts = load_trained(str(folder), device="cpu")
+    parts[1].require_no_local_paths()
     repo_id = create_repository(repo_id, private)
     with TemporaryDirectory() as upload:
         for part in parts:

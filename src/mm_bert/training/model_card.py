@@ -46,6 +46,10 @@ def model_card(
         **{"format": facts.format, "synthetic": facts.synthetic, "corpus": facts.corpus, "data": results["data"]},
         **{"features": features, "scored": scored, "results": results, "settings": settings},
         inputs=" and ".join(["words", *map(SENSES.__getitem__, processor.feature_dims)]),
+        extractors={
+            name: "a local model" if Path(str(value)).is_dir() else value
+            for name, value in (facts.extractors or {}).items()
+        },
         versions=record["versions"],
     )
     return f"{card}\n"

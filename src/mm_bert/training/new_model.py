@@ -32,6 +32,7 @@ def build_model(
         max_length=arguments.max_length,
         word_aligned=model_class.config_class.word_aligned,
         row_kinds={name: facts.row_kinds[name] for name in names},
+        extractors=facts.extractors,
         **widths,
     ).fit(iter_clips(train_split))
     model = model_class.from_backbone(arguments.backbone, label_range=facts.label_range, **widths, **config_fields)

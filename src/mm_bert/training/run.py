@@ -10,7 +10,7 @@ from accelerate.utils import set_seed
 from ..data.facts import DataFacts, facts_of
 from ..data.loading import load_dataset
 from ..data.splits import SPLITS
-from .arguments import split_settings
+from .arguments import ALL_MODALITIES, split_settings
 from .data_checks import check_clips, check_splits
 from .hub import create_repository, push_to_hub
 from .loop import TrainingLoop
@@ -36,7 +36,7 @@ def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, 
     folder.check(arguments)
     accelerator = make_accelerator(arguments, folder.path)
     if isinstance(data, str | PathLike):
-        data = load_dataset(data)
+        data = load_dataset(data, modalities=arguments.modalities or ALL_MODALITIES)
     check_splits(data)
     data = {split: data[split] for split in SPLITS if len(data.get(split, ()))}
     facts = facts_of(data["train"])
@@ -49,6 +49,7 @@ def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, 
     repo_id = arguments.hub_model_id or folder.path.absolute().name
     pushes = arguments.push_to_hub and accelerator.is_main_process
     if pushes:  # a missing login should show now, and not after hours of training
+        processor.require_no_local_paths()
         repo_id = create_repository(repo_id, private=not arguments.hub_public)
     if results is None:
         loop = TrainingLoop(model, processor, data, arguments, accelerator, folder.checkpoints, record)

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import os
 import re
 from datetime import timedelta
 from pathlib import Path
@@ -59,10 +60,13 @@ def as_words(cell: Any, what: str) -> list[str] | None:
 
 
 def array_file(cell: Any, folder: Path) -> Path | None:
-    """The .npy file that a cell names, relative to the table's folder."""
-    if isinstance(cell, str) and cell.strip()[-4:].lower() == ".npy":
-        return folder / Path(cell.strip().replace("\\", "/")).expanduser()
-    return None
+    """The .npy file that a cell names."""
+    return local_file(cell, folder) if isinstance(cell, str) and cell.strip()[-4:].lower() == ".npy" else None
+
+
+def local_file(cell: Any, folder: Path) -> Path:
+    """Relative to the table's folder, with either kind of slash. A URL is just a file that does not exist."""
+    return folder / os.path.expanduser(as_text(cell).replace("\\", "/"))  # noqa: PTH111 (Path's raises on "~x")
 
 
 def as_array(cell: Any, folder: Path, what: str) -> Any:

@@ -1,0 +1,39 @@
+"""An option for every training argument and config field."""
+
+import argparse
+from collections.abc import Collection
+from dataclasses import Field
+from typing import Any
+
+from ..models.registry import MODELS
+from ..models.settings import settings_of
+from ..training.arguments import TrainingArguments
+from .options import add_setting, given
+
+
+def add_training_options(parser: argparse.ArgumentParser, leave_out: Collection[str] = ()) -> None:
+    group = parser.add_argument_group("training")
+    for entry in settings_of(TrainingArguments):
+        if entry.name not in leave_out:
+            add_setting(
+                group,
+                entry,
+                f"{entry.default}; one of {', '.join(MODELS)}" if entry.name == "model" else entry.default,
+            )
+    group = parser.add_argument_group("architecture")
+    for by_model in _config_fields().values():
+        defaults = ", ".join(f"{entry.default} for {model}" for model, entry in by_model.items())
+        add_setting(group, next(iter(by_model.values())), defaults)
+
+
+def training_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return given(arguments, [*(entry.name for entry in settings_of(TrainingArguments)), *_config_fields()])
+
+
+def _config_fields() -> dict[str, dict[str, Field]]:
+    """Each config field, for each model that has it."""
+    found: dict[str, dict[str, Field]] = {}
+    for model, model_class in MODELS.items():
+        for entry in settings_of(model_class.config_class):
+            found.setdefault(entry.name, {})[model] = entry
+    return found

@@ -1,0 +1,105 @@
+"""Gives the rows of a table of recordings their words and features."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import datasets
+from tqdm.auto import tqdm
+
+from ..media.recording import Recording
+from ..media.settings import FOREIGN_FEATURES, Extractors
+from ..models.errors import InputError, InputWarning, name_some
+from ..models.features import MODALITIES, parse_modalities
+from .corpus import Corpus, ReadOptions, SourceClip
+
+PART_OF = {
+    "word_times": "words",
+    "audio": "audio",
+    "audio_times": "audio",
+    "vision": "vision",
+    "vision_times": "vision",
+}
+
+
+def add_recordings(corpus: Corpus, options: ReadOptions) -> None:
+    """A table that brings its own features is left as it is."""
+    clips = corpus.clips
+    if not clips or not all(clip.recording for clip in clips) or set(corpus.array_columns) & set(MODALITIES):
+        return
+    modalities = list(MODALITIES) if options.modalities is None else parse_modalities(options.modalities)
+    if not modalities and all(clip.text for clip in clips):
+        return
+    if options.extractors is None:
+        raise InputError(FOREIGN_FEATURES)
+    corpus.files += [_path(clip) for clip in clips]
+    missing = [clip for clip in clips if not _path(clip).is_file()]
+    if missing and not options.skip_missing:
+        problem = (
+            f"{len(missing)} of {len(clips)} rows have no recording: {name_some([str(_path(c)) for c in missing])}."
+        )
+        # MMSA's label.csv names no file, and is also used for its text alone.
+        if corpus.recordings_implied and options.modalities is None:
+            corpus.notes.append(f"Only the text is loaded, because {problem} Use --skip-missing to load the others.")
+            return
+        raise InputError(f"{problem} Add the files, or use --skip-missing, or --modalities text for the words alone.")
+    _leave_out(corpus, missing, "their files are missing")
+    if corpus.clips:
+        _extract(corpus, modalities, options)
+
+
+def _extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None:
+    from ..media.clip_cache import CachedClip  # these need the media extra
+    from ..media.extractor import Extractor, checked_duration, has_pictures
+
+    failures: dict[str, str] = {}
+
+    def attempt(action: Callable[[], Any], clip: SourceClip) -> Any:
+        try:
+            return action()
+        except InputError as error:
+            failures[clip.id] = str(error)
+            warnings.warn(f"Clip {clip.id!r} failed: {error}", InputWarning, stacklevel=2)
+
+    # Headers are read first, so that most faults show in seconds. The sound clips are still extracted and kept.
+    sound_clips = [clip for clip in corpus.clips if attempt(partial(checked_duration, _recording(clip)), clip)]
+    if "vision" in modalities and not any(has_pictures(_recording(clip)) for clip in sound_clips):
+        modalities.remove("vision")
+    extractor = Extractor(Extractors.from_dict(options.extractors), ["words", *modalities])
+    folder = Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", "recordings")
+    cached = {clip.id: CachedClip(folder, extractor, _recording(clip), clip.text or None) for clip in sound_clips}
+    waiting = [clip for clip in sound_clips if cached[clip.id].parts_to_make]
+    extractor.load({part for clip in waiting for part in cached[clip.id].parts_to_make})
+    done = len(sound_clips) - len(waiting)
+    for clip in tqdm(waiting, "Extracting", len(sound_clips), initial=done, unit="clip", disable=None):
+        attempt(cached[clip.id].extract, clip)
+
+    if failures and not options.skip_failed:
+        raise InputError(
+            f"{len(failures)} of {len(corpus.clips)} recordings failed. The first: {next(iter(failures.values()))} "
+            "Mend them and run again, which repeats no finished work, or use --skip-failed."
+        )
+    _leave_out(corpus, [clip for clip in corpus.clips if clip.id in failures], "their recordings failed")
+    corpus.array_columns = tuple(column for column, part in PART_OF.items() if part in extractor.parts)
+    corpus.row_kinds = dict.fromkeys(modalities, "frame")
+    corpus.extractors = extractor.settings_of(*extractor.parts)
+    for clip in corpus.clips:
+        clip.text, clip.words = str(cached[clip.id].read("words", "text")), None
+        clip.arrays = {name: partial(cached[clip.id].read, PART_OF[name], name) for name in corpus.array_columns}
+
+
+def _leave_out(corpus: Corpus, clips: list[SourceClip], reason: str) -> None:
+    if ids := dict.fromkeys(clip.id for clip in clips):
+        corpus.notes.append(f"{len(ids)} clips are left out, because {reason}: {name_some(list(ids))}.")
+        corpus.clips = [clip for clip in corpus.clips if clip.id not in ids]
+
+
+def _recording(clip: SourceClip) -> Recording:
+    assert clip.recording is not None
+    return clip.recording
+
+
+def _path(clip: SourceClip) -> Path:
+    return Path(str(clip.recording))

@@ -1,0 +1,1 @@
+"""From recordings to features. All but `settings` and `recording` need the `media` extra."""

@@ -1,0 +1,41 @@
+"""Keeps each finished part of each clip on disk, so that a stopped extraction goes on where it was."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from .extractor import Extractor
+from .recording import Recording
+
+
+class CachedClip:
+    def __init__(self, folder: Path, extractor: Extractor, recording: Recording, text: str | None) -> None:
+        self.extractor, self.recording, self.text = extractor, recording, text
+        status = Path(str(recording)).stat()
+        stretch = [str(recording), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        stretch += [recording.start, recording.end]
+        self.files = {}
+        for part in extractor.parts:
+            heard = {"audio": [recording.channel], "vision": [], "words": [recording.channel, text]}[part]
+            key = xxhash.xxh3_128_hexdigest(json.dumps([stretch, heard, extractor.settings_of(part)]).encode())
+            self.files[part] = folder / key[:2] / f"{key}.npz"
+
+    @property
+    def parts_to_make(self) -> list[str]:
+        return [part for part, file in self.files.items() if not file.exists()]
+
+    def extract(self) -> None:
+        for part, columns in self.extractor(self.recording, self.text, self.parts_to_make).items():
+            file = self.files[part]
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft = file.with_suffix(f".{os.getpid()}.npz")
+            np.savez(draft, **columns)
+            draft.replace(file)
+
+    def read(self, part: str, column: str) -> Any:
+        with np.load(self.files[part]) as columns:
+            return columns.get(column)

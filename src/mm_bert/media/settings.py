@@ -1,0 +1,51 @@
+"""Which models and settings turn a recording into features. The processor saves them as JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ..models.errors import InputError
+from ..models.settings import check_settings, setting
+
+METHOD = 1  # goes up when the same settings would give other features
+FOREIGN_FEATURES = (
+    "The model was trained on ready-made features, such as COVAREP's or Facet's, which mm_bert cannot compute from a "
+    "recording. Give features from the same extractors, or train a model on recordings."
+)
+
+
+@dataclass(frozen=True)
+class Extractors:
+    voice_encoder: str = setting("openai/whisper-small", "the speech encoder's Hub id")
+    voice_layer: int | None = setting(None, "the layer to read; by default, the middle one", at_least=1)
+    voice_rate: int = setting(10, "voice frames a second", at_least=1, below=51)
+    face_encoder: str = setting("facebook/dinov2-small", "the image encoder's Hub id")
+    face_rate: float = setting(3.0, "face frames a second", at_least=0.1, below=61)
+    face_size: int = setting(112, "the side of the face's crop, in pixels", at_least=28, below=1025)
+    transcriber: str = setting("openai/whisper-base", "the Whisper model that writes and times the words")
+    language: str = setting("en", "the language spoken, as Whisper's code for it")
+    # Filled in when the features are first made.
+    voice_encoder_revision: str | None = None
+    face_encoder_revision: str | None = None
+    transcriber_revision: str | None = None
+    method: int = METHOD
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.method > METHOD:
+            raise InputError("The model's features were made by a later release of mm_bert. Upgrade mm_bert.")
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any] | None) -> "Extractors":
+        known = [entry.name for entry in fields(cls)]
+        if unknown := [name for name in values or {} if name not in known]:
+            raise InputError(f"There is no extractor setting {unknown[0]!r}. Choose from {', '.join(known)}.")
+        return cls(**values or {})
+
+
+# The settings on which each part of a clip depends.
+PARTS = {
+    "audio": ("voice_encoder", "voice_encoder_revision", "voice_layer", "voice_rate", "method"),
+    "vision": ("face_encoder", "face_encoder_revision", "face_rate", "face_size", "method"),
+    "words": ("transcriber", "transcriber_revision", "language", "method"),
+}

@@ -1,0 +1,160 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from support.recordings import SPEECH, drawn_face, silence, write_recording
+
+from mm_bert import InputError, InputWarning, load_clips
+from mm_bert.media.extractor import Extractor
+from mm_bert.media.recording import Recording, as_waveform
+from mm_bert.media.settings import PARTS, Extractors
+from mm_bert.media.speech import LONGEST_UTTERANCE, STEP_SECONDS, utterances
+from mm_bert.media.voice import whisper_states
+from mm_bert.media.word_times import FRAME, best_path, without_silence
+
+
+@pytest.fixture(scope="module")
+def extractor(extractors):
+    return Extractor(Extractors(**extractors), PARTS)
+
+
+@pytest.fixture
+def extracted(monkeypatch):
+    """The name and the parts of each recording that is really extracted."""
+    calls, extract = [], Extractor.__call__
+    monkeypatch.setattr(
+        Extractor, "__call__", lambda *given: calls.append((given[1].source.name, given[3])) or extract(*given)
+    )
+    return calls
+
+
+def words_in(extractor, sound, text=None):
+    return extractor(Recording(as_waveform(sound, 16000)), text, ["words"])["words"]
+
+
+def table_of(folder, *rows, header="path,text"):
+    (folder / "clips.csv").write_text("\n".join([header, *rows]))
+    return folder / "clips.csv"
+
+
+def test_the_unpadded_encoder_is_whispers_own(extractor):
+    whisper, sound = extractor.whisper, np.resize(SPEECH, 30 * 16000)
+    spectrogram = whisper.prepare(sound, sampling_rate=16000, return_tensors="pt").input_features
+    encoder = whisper.model.model.encoder
+    torch.testing.assert_close(whisper_states(encoder, whisper.prepare, sound), encoder(spectrogram).last_hidden_state)
+
+
+@pytest.mark.parametrize(("seconds", "frames"), [(0.01, 1), (2, 20), (61, 610)])
+def test_voice_frames_come_at_the_stated_rate(extractor, seconds, frames):
+    columns = extractor.voice(np.resize(SPEECH[8000:], round(seconds * 16000)))
+    assert columns["audio"].shape == (frames, 16) and columns["audio_times"][-1, 1] == seconds
+
+
+def test_wav2vec_can_be_the_voice_encoder(extractors, tmp_path):
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "conv_dim": [4] * 7}
+    transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes)).save_pretrained(tmp_path)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
+    assert Extractor(Extractors(voice_encoder=str(tmp_path)), ["audio"]).voice(SPEECH)["audio"].shape == (34, 16)
+    with pytest.raises(InputError, match="not a speech encoder"):
+        Extractor(Extractors(voice_encoder=extractors["face_encoder"]), ["audio"]).load()
+
+
+def test_frames_with_no_face_are_empty_and_the_face_is_followed(extractor):
+    moved = np.roll(drawn_face(), 20, axis=1)
+    frames = extractor.face([drawn_face(), np.zeros_like(moved), moved])["vision"]
+    assert frames.any(axis=1).tolist() == [True, False, True]
+    assert extractor.face.find(moved, (120, 80, 90))[0] == pytest.approx(140, abs=5)
+
+
+def test_silence_and_noise_give_no_words(extractor):
+    noise = np.random.default_rng(0).normal(0, 0.1, 48000)
+    tone = 0.3 * np.sin(np.arange(48000) * 0.1)
+    assert [words_in(extractor, sound)["text"] for sound in (silence(3), noise, tone)] == ["", "", ""]
+    assert words_in(extractor, SPEECH)["text"]
+
+
+@pytest.mark.parametrize("repeats", [1, 22])
+def test_every_word_of_a_transcript_gets_its_time(extractor, repeats):
+    sound = np.tile(SPEECH, repeats)
+    times = words_in(extractor, sound, "THE film <|en|> " * repeats)["word_times"]
+    assert times.shape == (3 * repeats, 2) and (np.diff(times[:, 0]) >= 0).all() and (np.diff(times) > 0).all()
+    assert times.min() >= 0 and times.max() <= len(sound) / 16000 + 0.05
+
+
+def test_the_path_follows_the_attention_and_silence_is_trimmed():
+    weights = torch.eye(4).repeat_interleave(torch.tensor([5, 9, 4, 6]), dim=1)[None]
+    assert best_path(weights, must_finish=True).tolist() == [0, 5, 14, 18]
+    assert best_path(weights[..., :14], must_finish=False).tolist() == [0, 5]
+    sound = np.repeat([0, 0, 1, 1, 0, 1, 1, 0], FRAME)
+    assert without_silence(np.array([[0, 5], [5, 8]]), sound).tolist() == [[2, 4], [5, 7]]
+
+
+def test_utterances_end_at_long_pauses_and_endless_speech_is_cut():
+    probabilities = np.repeat([0, 1, 0, 1, 0, 1, 0, 0.9, 0.6, 0.9], [50, 30, 5, 30, 40, 2, 40, 400, 1, 400])
+    spans = np.array(utterances(probabilities)) / STEP_SECONDS
+    assert spans.round().tolist() == [[44, 121], [191, 597], [597, 998]]
+    assert np.diff(spans).max() * STEP_SECONDS <= LONGEST_UTTERANCE
+
+
+def test_a_table_cuts_clips_out_of_one_file(extractors, tmp_path):
+    write_recording(tmp_path / "call.flac", np.stack([SPEECH, 0 * SPEECH]))
+    rows = ["call.flac,good,0,1,0", "call.flac,bad,0:01,0:03.0,0", "call.flac,,0,1,1"]
+    clips = load_clips(table_of(tmp_path, *rows, header="path,text,start,end,channel"), extractors=extractors)
+    assert [len(clip["audio"]) for clip in clips] == [10, 20, 0]
+    assert len(set(clips["id"])) == 3 and set(clips["group"]) == {"call.flac"} and "vision" not in clips.column_names
+
+
+def test_missing_files_stop_the_run_unless_skipped(extractors, tmp_path):
+    write_recording(tmp_path / "a.wav")
+    table = table_of(tmp_path, "a.wav,good", "b.wav,bad", "http://127.0.0.1:9/c.wav,fine")
+    with pytest.raises(InputError, match="2 of 3 rows have no recording.*--skip-missing"):
+        load_clips(table, extractors=extractors)
+    with pytest.warns(InputWarning, match="2 clips are left out"):
+        assert len(load_clips(table, extractors=extractors, skip_missing=True)) == 1
+    assert len(load_clips(table, modalities="text")) == 3
+
+
+def test_mmsas_label_csv_beside_raw(extractors, tmp_path, cli):
+    write_recording(tmp_path / "Raw" / "-video" / "1.mp4", pictures=[drawn_face()] * 3)
+    (tmp_path / "label.csv").write_text("video_id,clip_id,text,label\n-video,1,GOOD,1\n-video,2,BAD,-1")
+    assert "1 of 2 rows have no recording" in cli("train", tmp_path / "label.csv", "--output", tmp_path / "model")[2]
+    with pytest.warns(InputWarning, match="Only the text is loaded"):
+        assert "audio" not in load_clips(tmp_path / "label.csv", extractors=extractors).column_names
+    write_recording(tmp_path / "Raw" / "-video" / "2.mp4")
+    clips = load_clips(tmp_path / "label.csv", extractors=extractors)
+    assert [(clip["id"], len(clip["vision"]) > 0) for clip in clips] == [("-video_1", True), ("-video_2", False)]
+
+
+def test_every_failure_is_reported_and_no_finished_work_is_repeated(extractors, extracted, tmp_path):
+    (tmp_path / "a.wav").write_bytes(b"not sound" * 99)
+    write_recording(tmp_path / "b.wav")
+    write_recording(tmp_path / "c.flac", silence(121), rate=8000)
+    table = table_of(tmp_path, "a.wav,good", "b.wav,bad", "c.flac,fine")
+    with pytest.warns(InputWarning) as warnings, pytest.raises(InputError, match="2 of 3 recordings failed"):
+        load_clips(table, extractors=extractors)
+    damaged, too_long = (str(warning.message) for warning in warnings)
+    assert "a.wav is damaged" in damaged and "c.flac lasts 121 s" in too_long and "start and end" in too_long
+
+    write_recording(tmp_path / "a.wav")
+    with pytest.warns(InputWarning):
+        for more in ({}, {"voice_rate": 5}):
+            assert len(load_clips(table, extractors=extractors | more, skip_failed=True)) == 2
+    both = ["audio", "words"]
+    assert extracted == [("b.wav", both), ("a.wav", both), ("a.wav", ["audio"]), ("b.wav", ["audio"])]
+
+
+def test_a_changed_recording_is_extracted_again(extractors, tmp_path):
+    table = table_of(tmp_path, "a.wav,good")
+    for seconds in (1, 2):
+        write_recording(tmp_path / "a.wav", SPEECH[: 16000 * seconds])
+        assert len(load_clips(table, extractors=extractors)[0]["audio"]) == 10 * seconds
+
+
+def test_a_changed_local_extractor_is_refused(extractors, tmp_path):
+    folder = shutil.copytree(extractors["face_encoder"], tmp_path / "dino")
+    pinned = Extractor(Extractors(face_encoder=str(folder)), ["vision"]).settings
+    (folder / "preprocessor_config.json").write_text("{}")
+    with pytest.raises(InputError, match="has changed"):
+        Extractor(pinned, ["vision"])
