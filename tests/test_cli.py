@@ -28,7 +28,9 @@ def test_train_prints_a_table_and_takes_config_fields(cli, backbone, tmp_path):
 
 def test_evaluate_repeats_the_training_runs_figures(cli, trained):
     saved = json.loads((trained / "metrics.json").read_text())
-    assert json.loads(cli("evaluate", trained, "demo", "--json")[1]) == pytest.approx(saved["test"])
+    report = json.loads(cli("evaluate", trained, "demo", "--json")[1])
+    assert {name: report[name] for name in saved["test"]} == pytest.approx(saved["test"])
+    assert all(low <= report[name] <= high for name, (low, high) in report["intervals"].items())
     assert f"{saved['validation']['mae']:.3f}" in cli("evaluate", trained, "demo", "--split", "dev")[1]
 
 
@@ -44,7 +46,7 @@ def test_predict_scores_sentences_and_says_what_it_lacked(cli, trained):
     status, out, err = cli("predict", trained, "--text", "the film was wonderful", "--text", "the film was awful")
     good, bad = (json.loads(line)["score"] for line in out.splitlines())
     assert status == 0 and good > bad
-    assert "without the model's audio and vision" in err
+    assert "without audio and vision" in err
 
 
 def test_a_table_of_stars_from_training_to_prediction(cli, backbone, reviews, tmp_path):

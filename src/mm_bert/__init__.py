@@ -9,13 +9,19 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from .evaluation.metrics import compute_metrics
 from .inference.pipeline import TASK, MultimodalSentimentPipeline
 from .models.collator import MMBertCollator
+from .models.configuration_base import MMBertConfig
 from .models.configuration_chfn import CHFNConfig
 from .models.configuration_cm_bert import CMBertConfig
+from .models.configuration_mag_bert import MagBertConfig
 from .models.errors import InputError, InputWarning
+from .models.layers import Fused
+from .models.modeling_base import MMBertForSequenceRegression
 from .models.modeling_chfn import CHFNForSequenceRegression
 from .models.modeling_cm_bert import CMBertForSequenceRegression
+from .models.modeling_mag_bert import MagBertForSequenceRegression
 from .models.processing import MMBertProcessor
 from .models.registry import register_model
+from .models.settings import setting
 
 __version__ = "0.1.0"
 
@@ -25,7 +31,10 @@ PIPELINE_REGISTRY.register_pipeline(TASK, pipeline_class=MultimodalSentimentPipe
 _LAZY_MODULES = {
     "SentimentMetric": "evaluation.metric_module",
     "TrainingArguments": "training.arguments",
+    "compare": "comparison.run",
     "evaluate": "evaluation.scoring",
+    "evaluate_in_detail": "evaluation.scoring",
+    "explain": "inference.explanation_page",
     "inspect_dataset": "data.inspection",
     "load_clips": "data.loading",
     "load_dataset": "data.loading",
@@ -41,12 +50,18 @@ __all__ = [
     "CHFNForSequenceRegression",
     "CMBertConfig",
     "CMBertForSequenceRegression",
+    "Fused",
     "InputError",
     "InputWarning",
     "MMBertCollator",
+    "MMBertConfig",
+    "MMBertForSequenceRegression",
     "MMBertProcessor",
+    "MagBertConfig",
+    "MagBertForSequenceRegression",
     "compute_metrics",
     "register_model",
+    "setting",
 ]
 __all__ += list(_LAZY_MODULES)
 

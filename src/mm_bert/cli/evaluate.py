@@ -3,19 +3,24 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from transformers.utils import cached_file
 
 from ..data.facts import DataFacts
 from ..data.loading import join_splits, open_source
 from ..data.splits import split_named
-from ..evaluation.scoring import evaluate
-from ..inference.loading import load_trained
+from ..evaluation.predictions_file import SUFFIXES, write_predictions
+from ..evaluation.scoring import evaluate_in_detail
+from ..formatting import figure, interval
+from ..inference.loading import options_for_model
 from ..jsonfiles import to_json
 from ..models.errors import InputError
 from ..training.output import METRICS_FILE
-from .options import add_data_options, add_model_options, data_options
-from .printing import print_metrics
+from .options import add_data_options, add_model_options, check_output_file, data_options, load_model
+from .printing import print_table
+
+RELIES = {True: "the model relies on it", False: "no clear reliance"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +28,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a data file or folder, or demo for synthetic data")
     parser.add_argument("--split", help="train, validation, test or all (default: test; all for a new, unsplit table)")
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
+    parser.add_argument("--reliance", action="store_true", help="also score with each modality shuffled between clips")
+    parser.add_argument("--predictions", type=Path, metavar="FILE", help="write each clip's score, as .csv or .jsonl")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
     add_data_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, processor = load_trained(arguments.model, arguments.revision, "cpu" if arguments.cpu else None)
-    data, facts = open_source(arguments.data, **data_options(arguments))
+    if arguments.predictions:
+        check_output_file(arguments.predictions, SUFFIXES, arguments.overwrite)
+    model, processor = load_model(arguments)
+    data, facts = open_source(
+        arguments.data, **options_for_model(processor, arguments.without) | data_options(arguments)
+    )
     split = arguments.split or ("all" if facts.splits_drawn and not _was_trained_on(facts, arguments) else "test")
     if split == "all":
         clips = join_splits(data)
@@ -37,11 +49,35 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         raise InputError(f"The data has no {split} split. Choose one with --split: {', '.join(data)} or all.")
     facts.warn()
-    metrics = evaluate(model, processor, clips, without=arguments.without, progress=True)
+    options = {"reliance": arguments.reliance, "without": arguments.without, "progress": True}
+    report = evaluate_in_detail(model, processor, clips, **options)
+    predictions = report.pop("predictions")
+    if arguments.predictions:
+        write_predictions(arguments.predictions, predictions)
     if arguments.json:
-        print(to_json(metrics))
+        print(to_json(report))
     else:
-        print_metrics(f"{len(clips)} clips of {facts.title}", {split: metrics})
+        _print(report, f"{len(clips)} clips of {facts.title}, from {report['groups']} videos or speakers", split)
+
+
+def _print(report: dict[str, Any], title: str, split: str) -> None:
+    rows = ([name, figure(report[name]), interval(ends)] for name, ends in report["intervals"].items())
+    print_table(title, ["metric", split, "95% interval"], rows)
+    if "reliance" in report:
+        rows = (
+            [
+                name,
+                figure(each["mae"]),
+                figure(each["corr"]),
+                interval(each["mae_change"]["interval"]),
+                RELIES[each["relies"]],
+            ]
+            for name, each in report["reliance"].items()
+        )
+        print()
+        print_table(
+            "With one modality shuffled", ["shuffled", "mae", "corr", "95% interval of MAE's rise", "verdict"], rows
+        )
 
 
 def _was_trained_on(facts: DataFacts, arguments: argparse.Namespace) -> bool:

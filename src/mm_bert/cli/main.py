@@ -12,12 +12,19 @@ import transformers
 from huggingface_hub.errors import HFValidationError
 
 from .. import __version__
+from ..formatting import printable
 from ..models.errors import InputError, InputWarning
-from . import evaluate, inspect, predict, train
+from . import compare, evaluate, explain, inspect, predict, train
 from .options import Parser
-from .printing import printable
 
-COMMANDS = {"train": train, "evaluate": evaluate, "predict": predict, "inspect": inspect}
+COMMANDS = {
+    "train": train,
+    "evaluate": evaluate,
+    "predict": predict,
+    "inspect": inspect,
+    "compare": compare,
+    "explain": explain,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

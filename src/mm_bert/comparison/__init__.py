@@ -1,0 +1,1 @@
+"""Trains a grid of models beside a text-only control, and reports whether voice and face helped."""

@@ -1,0 +1,84 @@
+"""The variants to train, and one run of one of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..inference.loading import load_trained
+from ..inference.prediction import predict
+from ..models.configuration_base import MMBertConfig
+from ..models.errors import InputError
+from ..models.features import parse_modalities
+from ..models.registry import model_class_named
+from ..models.settings import settings_of
+from ..training.arguments import NOT_FOR_A_GRID, TrainingArguments
+from ..training.checkpoints import move_into_place
+from ..training.run import train
+
+
+@dataclass(frozen=True)
+class Variant:
+    model: str
+    features: tuple[str, ...]
+
+    @property
+    def letters(self) -> str:
+        return "+".join(name[0].upper() for name in ("text", *self.features))
+
+    @property
+    def title(self) -> str:
+        return self.model.upper() if self.features else "Text only"
+
+    def settings(self, shared: Mapping[str, Any]) -> dict[str, Any]:
+        """The shared settings, less the config fields of other models."""
+        config_class = model_class_named(self.model).config_class if self.features else MMBertConfig
+        known = {entry.name for owner in (TrainingArguments, config_class) for entry in settings_of(owner)}
+        own = {"model": self.model, "modalities": ",".join(["text", *self.features])}
+        return {name: value for name, value in shared.items() if name in known} | own
+
+
+CONTROL = Variant("chfn", ())  # with text alone, every model is the same
+
+
+def variants_of(models: Sequence[str], modalities: Sequence[str] | None, available: Sequence[str]) -> list[Variant]:
+    """The control, then each model with each set of modalities; by default, every set that the data allows."""
+    if modalities is None:
+        sets = [some for size in range(len(available)) for some in combinations(available, size + 1)]
+    else:
+        sets = [tuple(parse_modalities(each)) for each in modalities]
+    if lacking := [name for some in sets for name in some if name not in available]:
+        raise InputError(f"The modalities include {lacking[0]}, but the data has no {lacking[0]!r} features.")
+    if not any(sets):
+        raise InputError("There is nothing to compare with text alone: audio or vision is needed.")
+    return [CONTROL, *dict.fromkeys(Variant(model, some) for model in models for some in sets if some)]
+
+
+def check_shared_settings(settings: Mapping[str, Any], models: Sequence[str]) -> None:
+    owners = [TrainingArguments, *(model_class_named(model).config_class for model in models)]
+    known = {entry.name for owner in owners for entry in settings_of(owner)}
+    if wrong := [name for name in settings if name not in known or name in NOT_FOR_A_GRID]:
+        raise InputError(f"A comparison of {', '.join(models)} takes no setting {wrong[0]!r}.")
+
+
+def run_once(
+    data: Mapping[str, Any], folder: Path, settings: dict[str, Any], keep_model: bool
+) -> tuple[dict[str, Any], Any]:
+    """Train, or go on, or just read. Returns the run's results and its scores for each held-out split."""
+    results = train(data, folder, resume=True, skip_test=True, **settings)
+    file = folder / "scores.npz"
+    if not file.exists():
+        model, processor = load_trained(str(folder), device="cpu" if settings.get("cpu") else None)
+        held_out = [split for split in ("validation", "test") if len(data.get(split, ()))]
+        scores: dict[str, Any] = {split: predict(model, processor, data[split]) for split in held_out}
+        np.savez(draft := folder / "draft.npz", **scores)
+        move_into_place(draft, file)
+        del model
+    if not keep_model:
+        for weights in folder.glob("model*.safetensors"):
+            weights.unlink()
+    with np.load(file) as saved:
+        return results, dict(saved)

@@ -1,0 +1,136 @@
+"""`compare`: from datasets to a folder of tables and curves."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..data.access import groups_of
+from ..data.facts import facts_of
+from ..data.labels import checked_labels
+from ..data.loading import load_dataset
+from ..evaluation.intervals import GroupBootstrap
+from ..formatting import printable
+from ..jsonfiles import to_json
+from ..models.errors import InputError
+from ..training.arguments import ALL_MODALITIES
+from ..training.data_checks import check_splits
+from .curves import draw_convergence
+from .grid import Variant, check_shared_settings, run_once, variants_of
+from .summary import summarise
+from .tables import as_latex, as_markdown, tables_of
+
+RUNS_FOLDER = "comparison-runs"
+
+
+def compare(
+    data: Any,
+    output: str | PathLike[str],
+    *,
+    models: Sequence[str] = ("chfn",),
+    modalities: Sequence[str] | None = None,
+    seeds: int = 5,
+    split: str = "test",
+    keep_models: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Train each model on each set of modalities, and a text-only control, with one recipe. Call it again to go on.
+
+    Args:
+        data: what `train` takes, a list of paths, or a dict from names to what `train` takes.
+        modalities: sets such as "text,audio". By default, every set that the data allows.
+        split: the split to report. Use "validation" while choosing settings.
+        keep_models: keep every run's weights, and not only its scores.
+        settings: the training arguments and config fields, for every run.
+
+    Returns:
+        What `results.json` holds. `results.md`, `results.tex` and `convergence.png` are written beside it.
+    """
+    models = [models] if isinstance(models, str) else models
+    modalities = [modalities] if isinstance(modalities, str) else modalities
+    folder = Path(output).expanduser()
+    check_shared_settings(settings, models)
+    check_folder(folder)
+    if seeds < 1 or split not in ("validation", "test"):
+        raise InputError("A comparison needs at least one seed, and the split validation or test.")
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise InputError("A comparison runs in one process. Start it without a launcher.")
+    studies = [_Study.of(name, each, split, models, modalities) for name, each in _named(data).items()]
+
+    report: dict[str, Any] = {"seeds": seeds, "settings": settings, "datasets": {}}
+    for study in studies:
+        runs = folder / RUNS_FOLDER / re.sub(r"\W+", "-", study.name)
+        report["datasets"][study.title] = study.run(runs, seeds, settings, keep_models)
+    (folder / "results.json").write_text(to_json(report, indent=2) + "\n")
+    for name, render in {"results.md": as_markdown, "results.tex": as_latex}.items():
+        (folder / name).write_text("\n".join(map(render, tables_of(report))), encoding="utf-8")
+    draw_convergence(report, folder / "convergence.png")
+    return report
+
+
+def check_folder(folder: Path) -> None:
+    if folder.exists() and not (folder / RUNS_FOLDER).is_dir() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} holds something other than a comparison. Name another folder.")
+
+
+def names_of(sources: Sequence[Any]) -> list[str]:
+    """Each source's file name, with its folders if that tells it from another's."""
+    short = [Path(source).absolute().name for source in sources]
+    return short if len(set(short)) == len(short) else [str(source) for source in sources]
+
+
+def _named(data: Any) -> Mapping[str, Any]:
+    if isinstance(data, Mapping):
+        return {"data": data} if "train" in data else data
+    sources = [data] if isinstance(data, str | PathLike) else data
+    return dict(zip(names_of(sources), sources, strict=True))
+
+
+@dataclass
+class _Study:
+    """The comparison on one dataset. Making it checks the data, so every dataset is checked before any run."""
+
+    name: str
+    title: str
+    data: Mapping[str, Any]
+    split: str
+    variants: list[Variant]
+    bootstrap: GroupBootstrap
+
+    @classmethod
+    def of(cls, name: str, data: Any, split: str, models: Sequence[str], modalities: Sequence[str] | None) -> "_Study":
+        if isinstance(data, str | PathLike):
+            data = load_dataset(data, modalities=",".join(modalities or [ALL_MODALITIES]))
+        check_splits(data)
+        if split not in data:
+            raise InputError(f"{name} has no {split} split. Compare on validation data: --split validation.")
+        facts = facts_of(data["train"])
+        labels = checked_labels(data[split], facts.label_range)
+        bootstrap = GroupBootstrap(labels, groups_of(data[split]), facts.label_range)
+        title = f"{name} (synthetic)" if facts.synthetic else name
+        return cls(name, title, data, split, variants_of(models, modalities, list(facts.feature_dims)), bootstrap)
+
+    def run(self, folder: Path, seeds: int, settings: dict[str, Any], keep_models: bool) -> dict[str, Any]:
+        scores: dict[Variant, list] = {variant: [] for variant in self.variants}
+        histories: dict[Variant, list] = {variant: [] for variant in self.variants}
+        for seed in range(seeds):  # outermost, so that a variant that cannot be trained shows early
+            for number, variant in enumerate(self.variants, start=seed * len(self.variants) + 1):
+                if settings.get("progress", True):
+                    print(f"{printable(self.title)}: run {number} of {seeds * len(self.variants)}", file=sys.stderr)
+                own_folder = folder / "-".join(
+                    [variant.model if variant.features else "text", *variant.features, str(seed)]
+                )
+                results, by_split = run_once(
+                    self.data, own_folder, variant.settings(settings) | {"seed": seed}, keep_models
+                )
+                scores[variant].append(by_split[self.split])
+                histories[variant].append(results["history"])
+        rows = [
+            row | {"histories": each}
+            for row, each in zip(summarise(self.bootstrap, scores), histories.values(), strict=True)
+        ]
+        return {"split": self.split, "groups": self.bootstrap.groups, "rows": rows}

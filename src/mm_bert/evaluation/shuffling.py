@@ -1,0 +1,48 @@
+"""The same clips, with one modality taken from other clips."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..data.access import take, with_arrays
+from ..models.alignment import as_intervals, words_of
+from ..models.features import as_rows
+
+
+class Shuffled:
+    """Reads like a dataset. Every clip gets another clip's `modality`, which may be "text"."""
+
+    def __init__(self, clips: Any, modality: str, row_kinds: Mapping[str, str | None]) -> None:
+        self.clips, self.modality, self.row_kinds = with_arrays(clips), modality, row_kinds
+        self.column_names = ["text", *row_kinds]
+        order = np.random.default_rng(0).permutation(len(clips))
+        self.donors = np.roll(order, 1)[order.argsort()]  # one cycle, so that no clip keeps its own
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
+        pairs = zip(take(self.clips, indices), take(self.clips, self.donors[indices].tolist()), strict=True)
+        return [self._recombined(*pair) for pair in pairs]
+
+    def _recombined(self, own: dict[str, Any], donor: dict[str, Any]) -> dict[str, Any]:
+        speaker = donor if self.modality == "text" else own
+        clip = {key: speaker.get(key) for key in ("text", "words", "word_times")}
+        for name in self.row_kinds:
+            source = donor if name == self.modality else own
+            clip |= {key: source.get(key) for key in (name, f"{name}_times")}
+            if source is not speaker:
+                clip |= self._fitted(clip, name)
+        return clip
+
+    def _fitted(self, clip: dict[str, Any], name: str) -> dict[str, Any]:
+        """Stretch another clip's rows over these words, for the models that align the two."""
+        rows, word_count = as_rows(clip[name], name), len(words_of(clip))
+        word_times = as_intervals(clip["word_times"], word_count, "word_times")
+        if len(rows) and self.row_kinds[name] == "word":
+            return {name: rows[np.linspace(0, len(rows) - 1, word_count).round().astype(int)], f"{name}_times": None}
+        if len(rows) and word_times is not None:
+            edges = np.linspace(word_times.min(), word_times.max(), len(rows) + 1)
+            return {f"{name}_times": np.column_stack([edges[:-1], edges[1:]])}
+        return {}

@@ -1,0 +1,101 @@
+"""`explain`: one self-contained page, with no script and nothing to fetch."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from ..data.access import ids_of, take, with_arrays
+from ..data.facts import recorded_facts
+from ..models.errors import InputError, name_some
+from ..models.label_scale import to_standard
+from ..models.processing import MMBertProcessor
+from .explanation import Explanation, explain_clip
+from .pipeline import MultimodalSentimentPipeline, as_input, sentiment_label
+from .prediction import check_features
+
+MOST_COLUMNS = 120  # more frames than this are drawn in runs
+
+
+def explain(
+    model: Any,
+    processor: MMBertProcessor,
+    inputs: Any,
+    output: str | PathLike[str] | None = None,
+    *,
+    ids: Sequence[str] = (),
+    limit: int = 6,
+) -> list[Explanation]:
+    """Explain clips or a recording, and write the page to `output` if that is given.
+
+    Args:
+        inputs: a dataset, a list of clips, or one input of the pipeline.
+        ids: the clips to explain. By default, the first `limit`; of a recording, the `limit` strongest utterances.
+    """
+    if limit < 1:
+        raise InputError(f"limit must be at least 1, not {limit}.")
+    single = as_input(inputs) if isinstance(inputs, str | PathLike | Mapping) else None
+    timeline = None
+    if single and "recording" in single:
+        timeline, clips = _strongest_utterances(model, processor, single, limit)
+    else:
+        clips = [single] if single else _chosen(processor, inputs, ids, limit)
+    was_training = model.training
+    try:
+        explanations = [explain_clip(model.eval(), processor, clip) for clip in clips]
+    finally:
+        model.train(was_training)
+    if output is not None:
+        facts = recorded_facts(inputs)
+        page = (
+            _templates()
+            .get_template("explanation_page.html")
+            .render(
+                model=model.config.model_type.upper() if processor.feature_dims else "a text-only model",
+                synthetic=facts and facts.synthetic,
+                word_aligned=processor.word_aligned,
+                explanations=explanations,
+                timeline=timeline,
+                label_range=model.config.label_range,
+                sentiment=lambda score: sentiment_label(score, model.config),
+                standard=lambda score: min(3, max(-3, to_standard(score, model.config.label_range))),
+                peak=lambda arrays: max(1e-9, *(np.abs(array).max() for array in arrays)),
+            )
+        )
+        Path(output).write_text(page, encoding="utf-8")
+    return explanations
+
+
+def _chosen(processor: MMBertProcessor, clips: Any, ids: Sequence[str], limit: int) -> list[dict[str, Any]]:
+    check_features(processor, clips)
+    positions = {clip_id: position for position, clip_id in enumerate(ids_of(clips))}
+    if unknown := [clip_id for clip_id in ids if clip_id not in positions]:
+        raise InputError(f"The data has no clips {name_some(unknown)}. Its ids are like {name_some(list(positions))}.")
+    return take(with_arrays(clips), [positions[clip_id] for clip_id in ids] or range(min(limit, len(clips))))
+
+
+def _strongest_utterances(
+    model: Any, processor: MMBertProcessor, given: Mapping[str, Any], limit: int
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    scorer = MultimodalSentimentPipeline(model, processor=processor, device=model.device).recording_scorer
+    stretches = scorer.stretches(given["recording"], given["text"])
+    timeline = scorer.score(stretches, given["text"])
+    strengths = [-abs(to_standard(each["score"], model.config.label_range)) for each in timeline["utterances"]]
+    clips = [scorer.clip(stretches[index], given["text"]) for index in sorted(np.argsort(strengths)[:limit])]
+    return timeline, [clip | {"id": f"{clip['start']:.1f} to {clip['end']:.1f} s"} for clip in clips]
+
+
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["columns"] = _in_columns
+    return environment
+
+
+def _in_columns(values: np.ndarray) -> np.ndarray:
+    """Sum runs of frames, along the last axis, so that a long clip still makes a small page."""
+    frames = values.shape[-1]
+    return np.add.reduceat(values, np.arange(0, frames, -(-frames // MOST_COLUMNS)), axis=-1)

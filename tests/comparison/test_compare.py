@@ -1,0 +1,94 @@
+import json
+
+import numpy as np
+import pytest
+from support.clips import QUICK, as_options
+
+import mm_bert
+from mm_bert import InputError
+from mm_bert.comparison.grid import variants_of
+from mm_bert.comparison.tables import Table, as_latex, as_markdown
+from mm_bert.evaluation import intervals
+from mm_bert.training.loop import TrainingLoop
+
+
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr(intervals, "RESAMPLES", 100)
+
+
+def test_real_signal_helps_and_noise_does_not(demo, backbone, tmp_path):
+    generator = np.random.default_rng(0)
+    demo = {name: list(split)[:300] for name, split in demo.items()}
+    noise = {
+        name: [c | {"audio": generator.normal(size=c["audio"].shape)} for c in split] for name, split in demo.items()
+    }
+    settings = QUICK | {"backbone": backbone, "epochs": 6, "modalities": ["T+A"], "seeds": 3}
+    report = mm_bert.compare({"demo": demo, "noise": noise}, tmp_path, **settings)
+
+    control, with_audio = report["datasets"]["demo"]["rows"]
+    assert (control["modalities"], with_audio["verdict"]) == ("T", "audio helps")
+    assert report["datasets"]["noise"]["rows"][1]["verdict"] == "no clear difference"
+    mae = with_audio["metrics"]["mae"]
+    assert (mae["mean"], mae["std"]) == pytest.approx((np.mean(mae["seeds"]), np.std(mae["seeds"], ddof=1)))
+    assert with_audio["differences"]["mae"]["mean"] == pytest.approx(mae["mean"] - control["metrics"]["mae"]["mean"])
+    for name in ("results.md", "results.tex"):
+        assert all(text in (tmp_path / name).read_text() for text in (f"{mae['mean']:.3f}", "audio helps"))
+    assert (tmp_path / "convergence.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(tmp_path.rglob("*.safetensors"))
+
+
+def test_the_command_goes_on_where_it_was(cli, demo, backbone, tmp_path, monkeypatch):
+    table = tmp_path / r"$\frac <b>_1.parquet"
+    demo["train"].select(range(0, 600, 10)).to_parquet(table)
+    command = ["compare", table, "--models", "chfn,mag-bert", "--modalities", "text", "text,vision", "--seeds", 2]
+    command += [*as_options(QUICK | {"backbone": backbone, "lstm_size": 4}), "--output"]
+    assert cli(*command, tmp_path / "unbroken")[0] == 0
+
+    run, runs = TrainingLoop.run, []
+
+    def interrupted_once(loop):
+        runs.append(loop.arguments.seed)
+        if len(runs) == 5:
+            raise KeyboardInterrupt
+        return run(loop)
+
+    monkeypatch.setattr(TrainingLoop, "run", interrupted_once)
+    assert cli(*command, tmp_path / "broken")[0] == 130
+    status, out, _ = cli(*command, tmp_path / "broken")
+    assert status == 0 and "MAG-BERT" in out and table.name in out
+    assert runs == [0, 0, 0, 1, 1, 1, 1]
+    results = [json.loads((tmp_path / name / "results.json").read_text()) for name in ("broken", "unbroken")]
+    assert results[0] == results[1]
+    assert "epochs was 2, not 3" in cli(*command, tmp_path / "broken", "--epochs", 3)[2]
+
+
+def test_the_default_grid_is_the_papers_ablation():
+    assert [each.letters for each in variants_of(["chfn"], None, ["audio", "vision"])] == ["T", "T+A", "T+V", "T+A+V"]
+
+
+def test_names_stay_text_in_markdown_and_latex():
+    table = Table("<b>_a|b \\input{x} 5% $&\n# c", ["model", "set"], [["a|b", "[1] ± 2"]])
+    assert as_markdown(table).splitlines()[0] == r"### \<b\>\_a\|b \\input{x} 5% \$\&\\n\# c"
+    assert as_markdown(table).endswith("| a\\|b | \\[1\\] ± 2 |\n")
+    assert r"\textless{}b\textgreater{}\_a\textbar{}b \textbackslash{}input\{x\} 5\% \$\&" in as_latex(table)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seed": 1}, "no setting 'seed'"),
+        ({"models": ["cm-bert"], "lstm_size": 3}, "no setting 'lstm_size'"),
+        ({"modalities": ["text"]}, "nothing to compare"),
+        ({"seeds": 0}, "at least one seed"),
+    ],
+)
+def test_mistakes_are_named(small_demo, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        mm_bert.compare(small_demo, tmp_path, **options)
+
+
+def test_a_folder_of_other_things_is_left_alone(small_demo, tmp_path):
+    (tmp_path / "results.md").write_text("mine")
+    with pytest.raises(InputError, match="other than a comparison"):
+        mm_bert.compare(small_demo, tmp_path)

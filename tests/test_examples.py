@@ -1,0 +1,79 @@
+"""The example scripts and the README's snippets run, on demo data and a tiny backbone."""
+
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+from support.clips import ROOT
+from support.processes import run_python
+from support.recordings import drawn_face, write_recording
+
+import mm_bert
+from mm_bert.inference.loading import load_trained
+
+BACKBONES = re.compile(r"google-bert/bert-base-uncased|google/bert_uncased_L-2_H-128_A-2")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("script", "folder"),
+    [("chfn_on_mosi", "chfn-mosi"), ("cm_bert_on_mosei", "cm-bert-mosei"), ("own_table_with_trainer", "trainer")],
+)
+def test_a_training_example_saves_a_model(script, folder, backbone, demo, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [script, "demo", backbone])
+    runpy.run_path(str(ROOT / "examples" / f"{script}.py"))
+    mae = mm_bert.evaluate(*load_trained(f"runs/{folder}"), demo["test"])["mae"]
+    assert float(re.findall(r"mae': ([\d.]+)", capsys.readouterr().out)[-1]) == pytest.approx(mae, abs=1e-3)
+
+
+def test_the_demo_shows_fusion_ahead(backbone, capsys):
+    exec(BACKBONES.sub(backbone, (ROOT / "examples" / "demo.py").read_text()), {})
+    text, fused = (float(line.split()[-2]) for line in capsys.readouterr().out.splitlines()[-2:])
+    assert fused < text
+
+
+def test_a_fusion_defined_with_no_file_as_in_a_notebook(backbone):
+    code = """
+        source, sys.argv = open(sys.argv[1]).read(), ["", "demo", sys.argv[2]]
+        exec(source)
+        data = {name: split.select(range(30)) for name, split in mm_bert.load_dataset("demo").items()}
+        exec(source.partition("report =")[0])  # the cell is run again
+        results = mm_bert.train(data, "saved", model="peak", backbone=sys.argv[2], epochs=1, detectors=3)
+        from transformers import AutoModel, AutoProcessor
+        pair = AutoModel.from_pretrained("saved"), AutoProcessor.from_pretrained("saved")
+        mm_bert.explain(*pair, data["test"], "page.html")
+        rows = report["datasets"]["demo (synthetic)"]["rows"]
+        print(json.dumps([rows, results["test"]["mae"], mm_bert.evaluate(*pair, data["test"])["mae"]]))
+    """
+    rows, saved, reloaded = run_python(code, ROOT / "examples" / "own_fusion.py", backbone)
+    assert [row["model"] for row in rows] == ["Text only", "PEAK", "CHFN"]
+    assert reloaded == pytest.approx(saved, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
+def test_the_readmes_snippets(cli, backbone, extractors, videos, tmp_path):
+    """Each block runs in turn. Only the downloads are swapped for tiny stand-ins."""
+    readme = BACKBONES.sub(backbone, (ROOT / "README.md").read_text())
+    write_recording(tmp_path / "talk.mp4", pictures=[drawn_face()] * 5)
+    stand_ins = {"mosi": "demo", "recordings.csv": videos}
+    tiny = [
+        f"--{name.replace('_', '-')}={value}"
+        for name, value in {**extractors, "backbone": backbone, "epochs": 1}.items()
+    ]
+    blocks = re.findall(r"```(python|sh)\n(.*?)```", readme, re.DOTALL)
+    commands = 0
+    for language, block in blocks:
+        if language == "python":
+            exec(block, {})
+        for line in re.findall(r"^mm-bert (.*)", block, re.MULTILINE):
+            words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
+            status, _, err = cli(*words, *(tiny if words[0] in ("train", "compare") else []))
+            assert status == 0, err
+            commands += 1
+    assert commands >= 6 and "python" in dict(blocks)
