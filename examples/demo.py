@@ -8,7 +8,7 @@ import mm_bert
 
 BACKBONE = "google/bert_uncased_L-2_H-128_A-2"  # 18 MB
 # So small a backbone needs more epochs and higher rates than the defaults, which are for bert-base.
-SETTINGS = {"epochs": 8, "learning_rate": 5e-4, "fusion_learning_rate": 5e-3, "head_learning_rate": 1e-3}
+SETTINGS = {"epochs": 6, "learning_rate": 5e-4, "fusion_learning_rate": 5e-3, "head_learning_rate": 1e-3}
 
 transformers.logging.set_verbosity_error()
 data = mm_bert.load_dataset("demo")

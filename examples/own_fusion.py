@@ -44,6 +44,7 @@ report = mm_bert.compare(
     modalities=["text,audio,vision"],
     seeds=2,
     backbone=sys.argv[2] if len(sys.argv) > 2 else "google/bert_uncased_L-2_H-128_A-2",
+    batch_size=32,
     learning_rate=5e-4,
     fusion_learning_rate=1e-2,
     detectors=16,

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from ..data.loading import load_dataset
 from ..jsonfiles import to_json
@@ -36,7 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
     settings = training_settings(arguments) | given(arguments, ["models", "seeds", "split", "keep_models"])
     if "models" in settings:
         settings["models"] = names(",".join(settings["models"]))
-    loading = data_options(arguments) | {"modalities": ",".join(settings.get("modalities", [ALL_MODALITIES]))}
+    loading: dict[str, Any] = data_options(arguments) | {
+        "modalities": ",".join(settings.get("modalities", [ALL_MODALITIES]))
+    }
     data = {
         name: load_dataset(source, **loading)
         for name, source in zip(names_of(arguments.data), arguments.data, strict=True)

@@ -7,7 +7,6 @@ from typing import Any
 
 from transformers.utils import cached_file
 
-from ..data.facts import DataFacts
 from ..data.loading import join_splits, open_source
 from ..data.splits import split_named
 from ..evaluation.predictions_file import SUFFIXES, write_predictions
@@ -38,10 +37,12 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions:
         check_output_file(arguments.predictions, SUFFIXES, arguments.overwrite)
     model, processor = load_model(arguments)
-    data, facts = open_source(
-        arguments.data, **options_for_model(processor, arguments.without) | data_options(arguments)
-    )
-    split = arguments.split or ("all" if facts.splits_drawn and not _was_trained_on(facts, arguments) else "test")
+    trained_on = _training_data(arguments)
+    loading = options_for_model(processor, arguments.without) | {"split_seed": trained_on.get("split_seed", 0)}
+    data, facts = open_source(arguments.data, **loading | data_options(arguments))
+    # Of a table with no splits, the model's own training clips must not be scored, and a new one is scored whole.
+    is_new = facts.splits_drawn and facts.fingerprint != trained_on.get("fingerprint")
+    split = arguments.split or ("all" if is_new else "test")
     if split == "all":
         clips = join_splits(data)
     elif (split := split_named(split)) in data:
@@ -80,9 +81,7 @@ def _print(report: dict[str, Any], title: str, split: str) -> None:
         )
 
 
-def _was_trained_on(facts: DataFacts, arguments: argparse.Namespace) -> bool:
-    """Of a table with no splits, the model's own training clips must not be scored, and a new one is scored whole."""
-    file = cached_file(
-        arguments.model, METRICS_FILE, revision=arguments.revision, _raise_exceptions_for_missing_entries=False
-    )
-    return file is not None and json.loads(Path(file).read_text())["data"]["fingerprint"] == facts.fingerprint
+def _training_data(arguments: argparse.Namespace) -> dict[str, Any]:
+    options = {"revision": arguments.revision, "_raise_exceptions_for_missing_entries": False}
+    file = cached_file(arguments.model, METRICS_FILE, **options)
+    return json.loads(Path(file).read_text()).get("data", {}) if file else {}

@@ -1,6 +1,5 @@
 """The loading script: writes any reader's corpus as memory-mapped Arrow, in the one clip schema."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,10 +30,10 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
             feature_dims=_feature_dims(corpus),
             extractors=corpus.extractors,
             splits_drawn=splits_drawn,
+            fingerprint=xxhash.xxh3_128_hexdigest(str(sorted((c.id, c.text, c.label) for c in corpus.clips)).encode()),
             notes=list(corpus.notes),
         )
         self.census = FeatureCensus()
-        self.digest = xxhash.xxh3_128()
         self.first_with_content: dict[str, SourceClip] = {}
         self.copies: list[str] = []
         self.info.features = self._schema()
@@ -62,7 +61,6 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         # Set here, the facts are saved with the clips, and the cache appears whole or not at all.
         kinds = self.census.row_kinds | self.corpus.row_kinds
         self.facts.row_kinds = {name: kinds[name] for name in self.facts.feature_dims}
-        self.facts.fingerprint = self.digest.hexdigest()
         if self.copies:
             self.facts.notes.append(f"Clips {name_some(self.copies)} equal clips of another split, features included.")
         self.info.description = self.facts.to_json()
@@ -107,7 +105,6 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         for name, is_filled in filled.items():
             if not is_filled:
                 self.facts.empty.setdefault(name, []).append(clip.id)
-        self.digest.update(f"{clip.id} {clip.split} {clip.label} {content.hexdigest()}".encode())
         # Equal words alone are no sign of a copy: many people say "I loved it".
         has_features = any(filled[name] for name in self.facts.feature_dims)
         if has_features and self.first_with_content.setdefault(content.hexdigest(), clip).split != clip.split:

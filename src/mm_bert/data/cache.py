@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
@@ -14,41 +14,47 @@ from filelock import FileLock
 from ..media.recording import is_media_file
 from ..models.errors import InputError
 from .builder import ClipBuilder
-from .corpus import Corpus, ReadOptions
+from .corpus import Corpus, FileOptions, ReadOptions
+from .readers.recognise import PICKLE_SUFFIXES
+from .readers.table_files import TABLE_READERS
 from .splits import complete_splits
 
+MANIFEST = "files.json"  # what the copy was made from
+DATA_SUFFIXES = {*TABLE_READERS, *PICKLE_SUFFIXES, ".csd", ".py", ".annotprocessed"}
 SMALL_FILE = 2**24  # bytes
 
 
 def cached_dataset(source: Path | str, options: ReadOptions, read: Callable[[], Corpus]) -> datasets.DatasetDict:
-    identity = json.dumps([str(source), asdict(options)], sort_keys=True, default=str)
-    folder = Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", xxhash.xxh3_64_hexdigest(identity.encode()))
-    folder.mkdir(parents=True, exist_ok=True)
-    manifest = folder / "files.json"
-    with FileLock(folder.with_suffix(".lock")):
-        if manifest.exists():
-            builder = _builder(folder, _stamp(map(Path, json.loads(manifest.read_text()))))
-            if builder.info.splits:
-                return builder.as_dataset()
+    # Commands differ in what they ask of recordings. That must not make a second copy of a source that has none.
+    plain, with_recordings = (_folder(source, options, kind) for kind in (FileOptions, ReadOptions))
+    plain.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(plain.with_suffix(".lock")):
+        for folder in (plain, with_recordings):
+            if (folder / MANIFEST).exists():
+                builder = _builder(folder, _stamp(map(Path, json.loads((folder / MANIFEST).read_text()))))
+                if builder.info.splits:
+                    return builder.as_dataset()
 
         sources = [source] if isinstance(source, Path) else []
         before_reading = _stamp(sources)
         corpus = read()
-        files = list(dict.fromkeys([*sources, *corpus.files]))
-        stamp = _stamp(files)
         if not corpus.clips:
             raise InputError(f"{source} holds no clips.")
         if _stamp(sources) != before_reading:
             raise InputError(f"{source} changed while it was being read. Try again once it is fully written.")
-        splits_drawn = complete_splits(corpus, options.split_seed)
-
-        shutil.rmtree(folder)  # an outdated copy, or the remains of a killed conversion
-        builder = _builder(folder, stamp)
-        builder.convert(corpus, splits_drawn)
-        draft = manifest.with_suffix(".draft")
-        draft.write_text(json.dumps([str(file) for file in files]))
-        draft.replace(manifest)
+        files = list(dict.fromkeys([*sources, *corpus.files]))
+        folder = with_recordings if corpus.lists_recordings else plain
+        shutil.rmtree(folder, ignore_errors=True)  # an outdated copy, or the remains of a killed conversion
+        builder = _builder(folder, _stamp(files))
+        builder.convert(corpus, splits_drawn=complete_splits(corpus, options.split_seed))
+        (folder / "draft").write_text(json.dumps([str(file) for file in files]))
+        (folder / "draft").replace(folder / MANIFEST)
         return builder.as_dataset()
+
+
+def _folder(source: Path | str, options: ReadOptions, kind: type[FileOptions]) -> Path:
+    identity = json.dumps([str(source), [getattr(options, entry.name) for entry in fields(kind)]], default=str)
+    return Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", xxhash.xxh3_64_hexdigest(identity.encode()))
 
 
 def _builder(folder: Path, stamp: str) -> ClipBuilder:
@@ -62,10 +68,13 @@ def _stamp(files: Iterable[Path]) -> str:
         if not file.exists():
             digest.update(b"absent")
             continue
+        if file.is_dir():  # by its data files alone, since a run or a note may be saved beside them
+            digest.update(str(sorted(each.name for each in file.iterdir() if each.suffix in DATA_SUFFIXES)).encode())
+            continue
         status = file.stat()
         digest.update(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}".encode())
         # A small file can be rewritten within one tick of a coarse clock. Each clip's own are too many to read.
-        if file.is_file() and file.suffix != ".npy" and not is_media_file(file) and status.st_size < SMALL_FILE:
+        if file.suffix != ".npy" and not is_media_file(file) and status.st_size < SMALL_FILE:
             digest.update(file.read_bytes())
     return digest.hexdigest()
 

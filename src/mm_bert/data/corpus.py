@@ -13,14 +13,19 @@ ARRAY_COLUMNS = (*MODALITIES, *TIME_COLUMNS)
 
 
 @dataclass(frozen=True)
-class ReadOptions:
+class FileOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # the schema's name to the table's
     row_kinds: Mapping[str, str] = field(default_factory=dict)
     split_seed: int = 0
     transcripts: str | None = None
     folds: str | None = None
     piece_tokenizer: str = "google-bert/bert-base-uncased"  # the one that made a file's word-piece rows
-    # For recordings.
+
+
+@dataclass(frozen=True)
+class ReadOptions(FileOptions):
+    """The fields below matter only to a table of recordings."""
+
     modalities: str | None = None  # which to extract, such as "text,audio"
     extractors: Mapping[str, Any] | None = field(default_factory=dict)  # fields of `Extractors`; None forbids them
     channel: int | None = None
@@ -55,5 +60,6 @@ class Corpus:
     notes: list[str] = field(default_factory=list)  # what the user must be told on every load
     name: str | None = None  # "CMU-MOSI" or "CMU-MOSEI", where recognised
     synthetic: bool = False
+    lists_recordings: bool = False
     recordings_implied: bool = False  # by a Raw folder beside the table, and not named in it
     extractors: dict[str, Any] | None = None  # that made the features, if they come from recordings

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ..models.alignment import infer_row_kind, words_of
-from ..models.errors import InputWarning
+from ..models.errors import InputWarning, name_some
 from ..models.features import MODALITIES, as_rows
 from ..models.findings import describe_repairs
 from ..models.label_scale import STANDARD_RANGE
@@ -24,7 +24,7 @@ class DataFacts:
     label_range: list[float] = field(default_factory=lambda: list(STANDARD_RANGE))
     extractors: dict[str, Any] | None = None
     splits_drawn: bool = False
-    fingerprint: str = ""
+    fingerprint: str = ""  # of the ids, texts and labels
     repaired: dict[str, int] = field(default_factory=dict)  # non-finite values, by clip
     empty: dict[str, list[str]] = field(default_factory=dict)  # the clips that lack each modality
     notes: list[str] = field(default_factory=list)
@@ -34,7 +34,10 @@ class DataFacts:
         return json.dumps(asdict(self), default=str)
 
     def warn(self) -> None:
-        for message in self.notes + ([describe_repairs(self.repaired)] if self.repaired else []):
+        messages = self.notes + ([describe_repairs(self.repaired)] if self.repaired else [])
+        if wordless := self.empty.get("text"):
+            messages.append(f"Column 'text' is empty for clips {name_some(wordless)}.")
+        for message in messages:
             warnings.warn(message, InputWarning, stacklevel=3)
 
     @property

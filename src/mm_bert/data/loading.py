@@ -13,9 +13,9 @@ from ..models.alignment import ROW_KINDS
 from ..models.errors import InputError
 from ..models.features import MODALITIES
 from ..models.label_scale import STANDARD_RANGE, checked_range
-from .access import column_of, with_arrays
+from .access import column_of
 from .cache import cached_dataset
-from .corpus import Corpus, ReadOptions
+from .corpus import ARRAY_COLUMNS, Corpus, ReadOptions
 from .demo import demo_corpus
 from .downloads import DOWNLOADS, download
 from .facts import DataFacts, recorded_facts
@@ -58,7 +58,7 @@ def load_clips(source: str | PathLike[str], **options: Any) -> datasets.Dataset:
 
 def join_splits(data: datasets.DatasetDict) -> datasets.Dataset:
     clips = datasets.concatenate_datasets(list(data.values()))
-    return with_arrays(clips.select(np.argsort(column_of(clips, "position")), keep_in_memory=True))
+    return _with_arrays(clips.select(np.argsort(column_of(clips, "position")), keep_in_memory=True))
 
 
 def open_source(source: str | PathLike[str], **options: Any) -> tuple[datasets.DatasetDict, DataFacts]:
@@ -66,7 +66,13 @@ def open_source(source: str | PathLike[str], **options: Any) -> tuple[datasets.D
     data = cached_dataset(located, read_options, lambda: _read(located, read_options))
     facts = recorded_facts(next(iter(data.values())))
     assert facts is not None
-    return datasets.DatasetDict({name: with_arrays(split) for name, split in data.items()}), facts
+    return datasets.DatasetDict({name: _with_arrays(split) for name, split in data.items()}), facts
+
+
+def _with_arrays(clips: datasets.Dataset) -> datasets.Dataset:
+    """Features come as NumPy arrays. The other columns stay as they are, and so labels stay float64."""
+    columns = [name for name in ARRAY_COLUMNS if name in clips.column_names]
+    return clips.with_format("numpy", columns=columns, output_all_columns=True) if columns else clips
 
 
 def _located(source: str | PathLike[str]) -> Path | str:

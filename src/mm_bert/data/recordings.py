@@ -25,10 +25,9 @@ PART_OF = {
 
 
 def add_recordings(corpus: Corpus, options: ReadOptions) -> None:
-    """A table that brings its own features is left as it is."""
-    clips = corpus.clips
-    if not clips or not all(clip.recording for clip in clips) or set(corpus.array_columns) & set(MODALITIES):
+    if not corpus.lists_recordings:
         return
+    clips = corpus.clips
     modalities = list(MODALITIES) if options.modalities is None else parse_modalities(options.modalities)
     if not modalities and all(clip.text for clip in clips):
         return

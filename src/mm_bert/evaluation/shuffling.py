@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.access import take, with_arrays
+from ..data.access import readable, take
 from ..models.alignment import as_intervals, words_of
 from ..models.features import as_rows
 
@@ -14,7 +14,7 @@ class Shuffled:
     """Reads like a dataset. Every clip gets another clip's `modality`, which may be "text"."""
 
     def __init__(self, clips: Any, modality: str, row_kinds: Mapping[str, str | None]) -> None:
-        self.clips, self.modality, self.row_kinds = with_arrays(clips), modality, row_kinds
+        self.clips, self.modality, self.row_kinds = readable(clips), modality, row_kinds
         self.column_names = ["text", *row_kinds]
         order = np.random.default_rng(0).permutation(len(clips))
         self.donors = np.roll(order, 1)[order.argsort()]  # one cycle, so that no clip keeps its own

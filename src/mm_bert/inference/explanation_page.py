@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..data.access import ids_of, take, with_arrays
+from ..data.access import ids_of, readable, take
 from ..data.facts import recorded_facts
 from ..models.errors import InputError, name_some
 from ..models.label_scale import to_standard
@@ -42,7 +42,7 @@ def explain(
     if single and "recording" in single:
         timeline, clips = _strongest_utterances(model, processor, single, limit)
     else:
-        clips = [single] if single else _chosen(processor, inputs, ids, limit)
+        clips = [dict(single)] if single else _chosen(processor, inputs, ids, limit)
     was_training = model.training
     try:
         explanations = [explain_clip(model.eval(), processor, clip) for clip in clips]
@@ -74,7 +74,7 @@ def _chosen(processor: MMBertProcessor, clips: Any, ids: Sequence[str], limit: i
     positions = {clip_id: position for position, clip_id in enumerate(ids_of(clips))}
     if unknown := [clip_id for clip_id in ids if clip_id not in positions]:
         raise InputError(f"The data has no clips {name_some(unknown)}. Its ids are like {name_some(list(positions))}.")
-    return take(with_arrays(clips), [positions[clip_id] for clip_id in ids] or range(min(limit, len(clips))))
+    return take(readable(clips), [positions[clip_id] for clip_id in ids] or range(min(limit, len(clips))))
 
 
 def _strongest_utterances(

@@ -38,7 +38,7 @@ class MultimodalSentimentPipeline(PrivateByDefault, Pipeline):
         results = self.postprocess(self._forward(self.preprocess([inputs] if is_single else inputs), **options))
         return results[0] if is_single else results
 
-    def save_pretrained(self, save_directory: Any, **options: Any) -> None:  # type: ignore[override]
+    def save_pretrained(self, save_directory: Any, **options: Any) -> None:
         """The stock method leaves out the processor, and marks the model as needing remote code."""
         self.model.save_pretrained(save_directory, **options)
         self.processor.save_pretrained(save_directory)

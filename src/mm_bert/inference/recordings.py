@@ -39,7 +39,7 @@ class RecordingScorer:
         """The whole's score is the mean of the utterances', weighted by their durations."""
         bar = tqdm(stretches, "Scoring", unit="utterance", leave=False, disable=None if progress else True)
         clips = (self.clip(stretch, text, without) for stretch in bar)
-        utterances = []
+        utterances: list[dict[str, Any]] = []
         while some := list(islice(clips, UTTERANCES_AT_ONCE)):
             prediction = predict_in_detail(self.model, self.processor, some, without=without, progress=False)
             for clip, score, lacking in zip(some, *prediction, strict=True):

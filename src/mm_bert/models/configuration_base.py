@@ -30,7 +30,6 @@ class MMBertConfig(PrivateByDefault, PreTrainedConfig):
 
     loss: str = setting("l1", "the training loss", choices=("l1", "mse"))
     head_dropout: float = setting(0.1, "dropout before the last linear layer", at_least=0, below=1)
-    feature_dropout: float = setting(0.0, "the share of a clip's features hidden in training", at_least=0, below=1)
     modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
 
     def __post_init__(self, **kwargs: Any) -> None:

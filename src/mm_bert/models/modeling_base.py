@@ -194,12 +194,7 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
                         f"{rows.shape[1]} rows. Make the processor with word_aligned=True, or use CHFN."
                     )
                 mask = mask & token_mask
-            streams[name] = self._with_dropout(rows.to(self.dtype), mask)
+            if self.training:
+                mask = mask & (torch.rand(clips, 1, device=mask.device) >= self.config.modality_dropout)
+            streams[name] = Stream(rows.to(self.dtype).masked_fill(~mask[..., None], 0), mask)
         return streams
-
-    def _with_dropout(self, rows: Tensor, mask: Tensor) -> Stream:
-        if self.training:
-            # A feature is hidden for the whole clip: hidden in single frames, it could be read from their neighbours.
-            rows = rows * nn.functional.dropout(torch.ones_like(rows[:, :1]), self.config.feature_dropout)
-            mask = mask & (torch.rand(len(mask), 1, device=mask.device) >= self.config.modality_dropout)
-        return Stream(rows.masked_fill(~mask[..., None], 0), mask)

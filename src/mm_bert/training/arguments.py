@@ -27,9 +27,9 @@ class Recipe:
 
     epochs: int = setting(5, "passes over the training split", at_least=1)
     patience: int = setting(3, "stop after this many epochs with no better validation MAE", at_least=1)
-    batch_size: int = setting(24, "clips in each forward pass of each process", at_least=1)
+    batch_size: int = setting(16, "clips in each forward pass of each process", at_least=1)
     gradient_accumulation_steps: int = setting(1, "forward passes for each update", at_least=1)
-    learning_rate: float = setting(5e-5, "the backbone's peak learning rate", at_least=0)
+    learning_rate: float = setting(3e-5, "the backbone's peak learning rate", at_least=0)
     fusion_learning_rate: float = setting(1e-3, "the fusion block's peak learning rate", at_least=0)
     head_learning_rate: float = setting(1e-4, "the head's peak learning rate", at_least=0)
     warmup: float = setting(0.1, "the share of updates over which the rates rise, to then fall", at_least=0, below=1)

@@ -39,17 +39,24 @@ def model_card(
         for name, kind in processor.row_kinds.items()
     ]
     low, high = (f"{end:g}" for end in model.config.label_range)
+    extractors = {
+        name: "a local model" if Path(str(value)).is_dir() else value
+        for name, value in (facts.extractors or {}).items()
+    }
     card = ModelCard.from_template(
         metadata,
         str(Path(__file__).with_name("card_template.md")),
-        **{"title": title, "low": low, "high": high, "location": LOCATION, "backbone": settings["backbone"]},
-        **{"format": facts.format, "synthetic": facts.synthetic, "corpus": facts.corpus, "data": results["data"]},
-        **{"features": features, "scored": scored, "results": results, "settings": settings},
+        title=title,
+        low=low,
+        high=high,
         inputs=" and ".join(["words", *map(SENSES.__getitem__, processor.feature_dims)]),
-        extractors={
-            name: "a local model" if Path(str(value)).is_dir() else value
-            for name, value in (facts.extractors or {}).items()
-        },
+        location=LOCATION,
+        facts=facts,
+        features=features,
+        extractors=extractors,
+        scored=scored,
+        results=results,
+        settings=settings,
         versions=record["versions"],
     )
     return f"{card}\n"

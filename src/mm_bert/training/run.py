@@ -81,6 +81,7 @@ def _train_and_save(loop: TrainingLoop, folder: OutputFolder, facts: DataFacts) 
     results |= {"best_epoch": progress.best["epoch"], "history": progress.history}
     sizes = {split: len(clips) for split, clips in loop.data.items()}
     results["data"] = {"name": facts.title, "clips": sizes, "fingerprint": facts.fingerprint}
+    results["data"]["split_seed"] = (facts.loaded_with or {}).get("split_seed", 0)
     if accelerator.is_main_process:
         card = model_card(loop.model, loop.processor, facts, record, results)
         folder.save(loop.model, loop.processor, record, results, card)

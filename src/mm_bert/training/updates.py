@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 
-from ..data.access import take, with_arrays
+from ..data.access import readable, take
 from ..models.collator import MMBertCollator
 from ..models.processing import MMBertProcessor
 from .arguments import TrainingArguments
@@ -26,7 +26,7 @@ class Updater:
         arguments: TrainingArguments,
         accelerator: Accelerator,
     ) -> None:
-        self.clips, self.arguments, self.accelerator = with_arrays(clips), arguments, accelerator
+        self.clips, self.arguments, self.accelerator = readable(clips), arguments, accelerator
         self.collator = MMBertCollator(processor, warn=False)
         if arguments.activation_checkpointing:
             model.activation_checkpointing_enable()

@@ -4,6 +4,7 @@ import ast
 import math
 import os
 import re
+import unicodedata
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...media.recording import is_media_file
 from ...models.errors import InputError
+from ..access import array_from_arrow
 from .table_files import is_blank
 
 NO_VALUE = ("na", "n/a", "nan", "none", "null", "#n/a", "-")  # never applied to a transcript or an id
@@ -29,7 +32,7 @@ def as_text(cell: Any) -> str:
 
 def as_number(cell: Any, what: str) -> float | None:
     """Takes a decimal comma too: on a scale of sentiment, no comma separates thousands."""
-    text = as_text(cell).translate(MINUS_SIGNS)
+    text = unicodedata.normalize("NFKC", as_text(cell)).translate(MINUS_SIGNS)
     if not text or text.lower() in NO_VALUE:
         return None
     if not NUMBER.fullmatch(text):
@@ -72,7 +75,7 @@ def local_file(cell: Any, folder: Path) -> Path:
 def as_array(cell: Any, folder: Path, what: str) -> Any:
     """Features or times, as anything that NumPy can take."""
     if isinstance(cell, pa.Scalar):
-        return _from_arrow(cell, what)
+        return array_from_arrow(cell, what)
     if file := array_file(cell, folder):
         return _from_file(file, what)
     if is_blank(cell) or (isinstance(cell, str) and cell.strip().lower() in NO_VALUE):
@@ -80,19 +83,6 @@ def as_array(cell: Any, folder: Path, what: str) -> Any:
     if isinstance(cell, float) and math.isnan(cell):
         return None
     return _from_brackets(cell.strip(), what) if isinstance(cell, str) else cell
-
-
-def _from_arrow(cell: Any, what: str) -> np.ndarray | None:
-    if not cell.is_valid:
-        return None
-    values = getattr(cell.value if isinstance(cell, pa.ExtensionScalar) else cell, "values", None)
-    if not isinstance(values, pa.Array):
-        raise InputError(f"{what} must be a list of numbers or of rows, not {cell.type}.")
-    if len(values) == 0 or not pa.types.is_nested(values.type):
-        return values.to_numpy(zero_copy_only=False)
-    if len(values.value_lengths().unique()) > 1:
-        raise InputError(f"{what} must be rows of numbers, all of one width.")
-    return values.flatten().to_numpy(zero_copy_only=False).reshape(len(values), -1)
 
 
 def _from_file(file: Path, what: str) -> np.ndarray:
@@ -108,6 +98,8 @@ def _from_brackets(text: str, what: str) -> Any:
     """Rows as JSON, Python or NumPy prints them."""
     if "..." in text:
         raise InputError(f"{what} was shortened with '...' when it was saved. Save it whole, as Parquet or .npy.")
+    if is_media_file(text):
+        raise InputError(f"{what} names a recording. Call that column path, or say so with --columns path=NAME.")
     if not text.startswith("[") or text.count("[") != text.count("]"):
         raise InputError(f"{what} is {text[:40]!r}, and must be numbers in brackets or the path of a .npy file.")
     rows = [row.replace("null", "nan").replace(",", " ").split() for row in re.findall(r"\[([^\[\]]*)\]", text)]

@@ -62,7 +62,7 @@ def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -
         found = name_some([str(file.relative_to(folder)) for file in files], 8) or "no data that can be read"
         raise InputError(f"{folder} holds {found}. Name one file.")
     corpus = _read_file(files[0], options, transcripts)
-    corpus.files += [files[0], files[0].parent]
+    corpus.files += [files[0], folder / "Processed"]
     return corpus
 
 

@@ -55,12 +55,17 @@ def read_table(path: Path, options: ReadOptions) -> Corpus:
         and corpus.files[0].is_dir()
         and path.suffix == ".csv"
     )
+    # A table that brings its own features needs no recordings.
+    corpus.lists_recordings = ("path" in columns or corpus.recordings_implied) and columns.keys().isdisjoint(
+        MODALITIES
+    )
     for place, cells in table.rows:
         row = {name: cells[index] for name, index in columns.items()}
         if all(map(is_blank, cells)):
             continue
         corpus.clips.append(_clip(row, path, place, len(corpus.clips)))
-        corpus.clips[-1].recording = _recording(row, path, place, options.channel, corpus.recordings_implied)
+        if corpus.lists_recordings:
+            corpus.clips[-1].recording = _recording(row, path, place, options.channel, corpus.recordings_implied)
         corpus.files += [file for name in corpus.array_columns if (file := array_file(row[name], path.parent))]
     return corpus
 
@@ -133,15 +138,11 @@ def _clip(row: dict[str, Any], path: Path, place: str, index: int) -> SourceClip
     )
 
 
-def _recording(
-    row: dict[str, Any], table: Path, place: str, channel: int | None, is_implied: bool
-) -> Recording | None:
+def _recording(row: dict[str, Any], table: Path, place: str, channel: int | None, is_implied: bool) -> Recording:
     if is_implied:  # MMSA's layout, where each clip is already cut
         return Recording(
             table.parent / "Raw" / as_text(row["video_id"]) / f"{as_text(row['clip_id'])}.mp4", channel=channel
         )
-    if "path" not in row:
-        return None
     start, end = (as_seconds(row.get(name), f"The {name} ({table.name}, {place})") for name in ("start", "end"))
     own_channel = as_number(row.get("channel"), f"The channel ({table.name}, {place})")
     return Recording(
