@@ -1,5 +1,6 @@
 """Fixtures. The tests download nothing: their backbones are tiny and random."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -21,6 +22,7 @@ from mm_bert.cli.main import main
 from mm_bert.models.registry import MODELS
 
 torch.set_num_threads(1)  # tiny matrices gain nothing from more
+gc.freeze()  # every run ends with a collection, which need not walk through the libraries
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

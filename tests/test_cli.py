@@ -62,10 +62,14 @@ def test_a_table_of_stars_from_training_to_prediction(cli, backbone, reviews, tm
         *as_options(QUICK | {"epochs": 20, "patience": 20, "batch_size": 8}),
     ]
     assert "--label-range 1 5" in cli(*training)[2]
-    assert cli(*training, "--label-range", 1, 5)[0] == 0
+    assert cli(*training, "--label-range", 1, 5, "--split-seed", 4)[0] == 0
     assert json.loads(cli("predict", model, "--text", "the film was good 1")[1])["score"] > 4
 
-    assert cli("evaluate", model, reviews, *columns)[1].startswith("6 clips"), "training clips were scored"
+    saved, again = (
+        json.loads((model / "metrics.json").read_text()),
+        cli("evaluate", model, reviews, *columns, "--json"),
+    )
+    assert json.loads(again[1])["mae"] == pytest.approx(saved["test"]["mae"], abs=1e-5), "training clips were scored"
     fresh = tmp_path / "fresh.csv"
     fresh.write_text("text,label\n" + "was good,5\nwas bad,1\n" * 10)
     assert cli("evaluate", model, fresh)[1].startswith("20 clips")

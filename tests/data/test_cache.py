@@ -19,6 +19,7 @@ def test_an_unchanged_source_is_not_read_again(table, monkeypatch):
     first = load_clips(table)
     monkeypatch.setattr("mm_bert.data.loading._read", lambda *_: pytest.fail("the source was read again"))
     assert load_clips(table).cache_files == first.cache_files != []
+    assert load_clips(table, modalities="text", extractors=None).cache_files == first.cache_files
 
 
 def test_a_change_that_keeps_size_and_date_is_seen_and_the_old_copy_goes(table):

@@ -177,6 +177,7 @@ def test_a_copy_of_a_training_clip_in_the_test_split_is_reported(tmp_path):
             frame(audio=["[1, 2]", "[1, 2, 3]", ""]).to_csv(),
             "audio of clip '-3g5yACwYnA' is 3 wide, but other clips have 2",
         ),
+        (frame(audio="talk.wav").to_csv(), "--columns path=NAME"),
         (frame(audio="gone.npy").to_csv(), "gone.npy, which does not exist"),
         (frame(audio=str(np.ones((900, 9)))).to_csv(), "shortened"),
         (frame(audio="[[1], [2]]", audio_times="[[0, 1]]").to_csv(), "audio_times of clip '0001'"),

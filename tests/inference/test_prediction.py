@@ -54,3 +54,9 @@ def test_an_unknown_language_is_refused(backbones, kind, text):
         mm_bert.predict(*pair, [{"id": "a", "text": text}])
     with pytest.warns(mm_bert.InputWarning, match="language of clips '9'"):
         mm_bert.predict(*pair, [{"text": "the café was good"}] * 9 + [{"text": text}])
+
+
+def test_a_datasets_own_transform_is_applied(trained, small_demo):
+    pair, clips = load_trained(str(trained)), small_demo["test"]
+    transformed = clips.with_transform(lambda batch: batch | {"audio": [None] * len(batch["text"])})
+    assert_close(mm_bert.predict(*pair, transformed), mm_bert.predict(*pair, clips, without=["audio"]))

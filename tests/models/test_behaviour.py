@@ -158,3 +158,14 @@ def test_features_that_the_model_would_ignore_are_refused(model_name, backbone):
         model(torch.tensor([[2, 3]]), audio=torch.ones(1, 2, 5))
     with pytest.raises(TypeError, match="acoustic"):
         model(torch.tensor([[2, 3]]), acoustic=torch.ones(1, 2, 5))
+
+
+def test_modality_dropout_hides_whole_modalities_in_training_only(model_name, backbone):
+    model, processor = lively_model(model_name, backbone, modality_dropout=0.3)
+    shares = []
+    model.fusion.register_forward_pre_hook(
+        lambda _, given: shares.append(given[2]["audio"].mask.any(1).float().mean())
+    )
+    for is_training in (False, True):
+        scores_of(model.train(is_training), processor, make_clips([2] * 400))
+    assert shares == [1, pytest.approx(0.7, abs=0.07)]

@@ -12,6 +12,7 @@ needs_real_data = pytest.mark.skipif(not REAL_DATA.exists(), reason="the corpora
 WIDTHS = {"audio": 5, "vision": 3}
 QUICK = {
     "epochs": 2,
+    "batch_size": 24,
     "learning_rate": 3e-3,
     "fusion_learning_rate": 1e-2,
     "head_learning_rate": 3e-3,
