@@ -20,6 +20,8 @@ from clips import representative_batches, timed_clips
 import mm_bert
 from mm_bert.training.updates import Updater
 
+PREDICTION_ROUNDS = 2
+
 
 class Product:
     """The trainer's own update and `predict`, with audio and vision, from unprocessed clips."""
@@ -90,7 +92,7 @@ def main():
     take_turns(connections, "train", [0, 0])  # warm-up
     training_seconds, peaks = take_turns(connections, "train", range(options.steps))
     take_turns(connections, "predict", [slice(BATCH_SIZE)])
-    prediction_seconds, _ = take_turns(connections, "predict", [slice(None)])
+    prediction_seconds, _ = take_turns(connections, "predict", [slice(None)] * PREDICTION_ROUNDS)
     for connection in connections.values():
         connection.send(None)
     for process in context.active_children():
@@ -102,9 +104,10 @@ def main():
     for name in CONTENDERS:
         training_gain = training_seconds["Peers' recipe"] / training_seconds[name]
         prediction_gain = prediction_seconds["Peers' recipe"] / prediction_seconds[name]
+        clips_per_second = PREDICTION_ROUNDS * len(test) / prediction_seconds[name]
         print(
             f"| {name} | {training_seconds[name] / options.steps:.2f} | {training_gain:.2f}x "
-            f"| {peaks[name] / 1e9:.2f} | {len(test) / prediction_seconds[name]:.1f} | {prediction_gain:.2f}x |"
+            f"| {peaks[name] / 1e9:.2f} | {clips_per_second:.1f} | {prediction_gain:.2f}x |"
         )
 
 

@@ -32,6 +32,9 @@ def test_outputs_and_gradients_match_the_stock_backbone(encoder, lengths, first_
     stock = outcome(encoder(input_ids=ids, attention_mask=mask).last_hidden_state)
     fast = outcome(encode(encoder, ids, encoder.embeddings(input_ids=ids), mask, first_only))
     torch.testing.assert_close(fast, stock, atol=1e-5, rtol=0)
+    with torch.no_grad():
+        predicted = encode(encoder, ids, encoder.embeddings(input_ids=ids), mask, first_only)
+    torch.testing.assert_close(predicted[:, :kept] * mask[:, :kept, None], stock[0], atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ..models.processing import Encoded
 
-TOKENS_PER_BATCH = {"cpu": 1024, "accelerator": 16384}
+TOKENS_PER_BATCH = {"cpu": 1536, "accelerator": 16384}
 ROWS_PER_TOKEN = 32  # feature rows that a batch may hold for each token that it may hold
 WINDOW_CLIPS = 4096
 WINDOW_BYTES = 2**27

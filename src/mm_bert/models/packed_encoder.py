@@ -85,7 +85,13 @@ def _run_layer(layer: Any, states: Tensor, packing: Packing, first_only: bool) -
     dropout = attention.dropout.p if layer.training else 0.0
     contexts = [nn.functional.scaled_dot_product_attention(*group, dropout_p=dropout) for group in groups]
     attended = _add_and_norm(layer.attention.output, packing.merge_heads(contexts, first_only), wanted)
-    return _add_and_norm(layer.output, layer.intermediate(attended), attended)
+    return _add_and_norm(layer.output, _widen(layer.intermediate, attended, attention.config), attended)
+
+
+def _widen(block: Any, states: Tensor, config: Any) -> Tensor:
+    if torch.is_grad_enabled() or config.hidden_act != "gelu":
+        return block(states)
+    return torch.ops.aten.gelu_(block.dense(states))  # in place, since this is the layer's largest tensor
 
 
 def _add_and_norm(block: Any, states: Tensor, residual: Tensor) -> Tensor:

@@ -49,16 +49,11 @@ def read_table(path: Path, options: ReadOptions) -> Corpus:
     table = read_rows(path, known_columns)
     columns = _find_columns(path, table.header, options.columns)
     corpus = Corpus(table.format, [], tuple(name for name in ARRAY_COLUMNS if name in columns))
-    corpus.files.append(path.parent / "Raw")
-    corpus.recordings_implied = (
-        columns.keys() & {"video_id", "clip_id", "path"} == {"video_id", "clip_id"}
-        and corpus.files[0].is_dir()
-        and path.suffix == ".csv"
-    )
-    # A table that brings its own features needs no recordings.
-    corpus.lists_recordings = ("path" in columns or corpus.recordings_implied) and columns.keys().isdisjoint(
-        MODALITIES
-    )
+    corpus.files.append(raw_folder := path.parent / "Raw")
+    is_mmsas_table = path.suffix == ".csv" and columns.keys() >= {"video_id", "clip_id"} and "path" not in columns
+    corpus.recordings_implied = is_mmsas_table and raw_folder.is_dir()
+    has_features = not columns.keys().isdisjoint(MODALITIES)
+    corpus.lists_recordings = ("path" in columns or corpus.recordings_implied) and not has_features
     for place, cells in table.rows:
         row = {name: cells[index] for name, index in columns.items()}
         if all(map(is_blank, cells)):
