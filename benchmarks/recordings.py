@@ -8,6 +8,7 @@ import multiprocessing
 import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from fractions import Fraction
 from itertools import cycle
 from pathlib import Path
 
@@ -36,9 +37,11 @@ FORMATS = [
 def write(path, sounds, codec, rate, layout):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=rate, layout=layout)
+        written = 0
         for sound in sounds:
             frame = av.AudioFrame.from_ndarray(np.tile(sound, (stream.layout.nb_channels, 1)), "fltp", layout)
-            frame.sample_rate = SAMPLE_RATE
+            frame.sample_rate, frame.time_base, frame.pts = SAMPLE_RATE, Fraction(1, SAMPLE_RATE), written
+            written += len(sound)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
@@ -55,7 +58,8 @@ def compare_formats(model, files, scratch):
     print("| Format | Mean change of the score | Largest |\n|---|---|---|")
     for suffix, *encoding in FORMATS:
         paths = [write(scratch / f"{index}.{suffix}", [sound], *encoding) for index, sound in enumerate(sounds)]
-        scores = np.array([result["score"] for result in scorer(paths)])
+        # With one transcript for all, only the voice can move a score.
+        scores = np.array([each["score"] for each in scorer([{"path": path, "text": "listen"} for path in paths])])
         reference = scores if reference is None else reference
         changes = abs(scores - reference)
         print(
