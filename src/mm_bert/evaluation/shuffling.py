@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.access import readable, take
-from ..models.alignment import as_intervals, words_of
+from ..models.alignment import as_intervals, even_intervals, words_of
 from ..models.features import as_rows
 
 
@@ -43,6 +43,5 @@ class Shuffled:
         if len(rows) and self.row_kinds[name] == "word":
             return {name: rows[np.linspace(0, len(rows) - 1, word_count).round().astype(int)], f"{name}_times": None}
         if len(rows) and word_times is not None:
-            edges = np.linspace(word_times.min(), word_times.max(), len(rows) + 1)
-            return {f"{name}_times": np.column_stack([edges[:-1], edges[1:]])}
+            return {f"{name}_times": even_intervals(word_times.min(), word_times.max(), len(rows))}
         return {}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..media.extractor import Extractor, duration_of, sound_blocks
 from ..media.recording import Recording
 from ..media.settings import Extractors
 from ..media.speech import LONGEST_UTTERANCE
+from ..models.alignment import even_intervals
 from ..models.processing import MMBertProcessor
 from .prediction import predict_in_detail, require_extractors
 
@@ -59,8 +60,7 @@ class RecordingScorer:
             return [recording]
         spans = self.extractor.find_speech(sound_blocks(recording))
         if not spans:  # the face may still be there
-            edges = np.linspace(0, duration, math.ceil(duration / LONGEST_UTTERANCE) + 1).tolist()
-            spans = list(pairwise(edges))
+            spans = even_intervals(0, duration, math.ceil(duration / LONGEST_UTTERANCE)).tolist()
         return [replace(recording, start=recording.start + start, end=recording.start + end) for start, end in spans]
 
     def clip(self, stretch: Recording, text: str | None, without: Collection[str] = ()) -> dict[str, Any]:

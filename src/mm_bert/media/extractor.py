@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..models.alignment import even_intervals
 from ..models.errors import InputError
 from .recording import LONGEST_CLIP, Recording
 from .settings import PARTS, Extractors
@@ -78,8 +79,8 @@ class Extractor:
         words = (self.whisper.transcribe(sound, self.find_speech([sound])) if text is None else text).split()
         if words and sound.any():
             return {"text": " ".join(words), "word_times": self.whisper.time_words(sound, words)}
-        edges = np.linspace(0, duration, len(words) + 1)  # with no sound to go by, the words share the time
-        return {"text": " ".join(words), "word_times": np.column_stack([edges[:-1], edges[1:]])}
+        # With no sound to go by, the words share the time.
+        return {"text": " ".join(words), "word_times": even_intervals(0, duration, len(words))}
 
 
 def checked_duration(recording: Recording) -> float:

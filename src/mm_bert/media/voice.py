@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from transformers import AutoFeatureExtractor, AutoModel
 
+from ..models.alignment import even_intervals
 from ..models.errors import InputError
 from .pretrained import load_pretrained
 from .recording import SAMPLE_RATE
@@ -39,9 +40,8 @@ class VoiceEncoder:
         states = torch.cat([self._states(np.pad(window, (0, max(0, SHORTEST - len(window))))) for window in windows])
         duration = len(sound) / SAMPLE_RATE
         count = max(1, round(duration * self.rate))
-        edges = np.linspace(0, duration, count + 1)
         frames = torch.nn.functional.adaptive_avg_pool1d(states.T, count).T
-        return {"audio": frames.cpu().numpy(), "audio_times": np.column_stack([edges[:-1], edges[1:]])}
+        return {"audio": frames.cpu().numpy(), "audio_times": even_intervals(0, duration, count)}
 
     def _states(self, sound: np.ndarray) -> Tensor:
         if self.is_whisper:

@@ -47,6 +47,12 @@ def as_intervals(times: Any, count: int, what: str) -> np.ndarray | None:
     return intervals
 
 
+def even_intervals(start: float, end: float, count: int) -> np.ndarray:
+    """(count, 2) intervals of one length that fill the time from `start` to `end`."""
+    edges = np.linspace(start, end, count + 1)
+    return np.column_stack([edges[:-1], edges[1:]])
+
+
 def overlapping(frame_times: np.ndarray, intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each interval, the first frame that overlaps it and the one past the last. Frames are in time order."""
     first = np.searchsorted(np.maximum.accumulate(frame_times[:, 1]), intervals[:, 0] + TOUCHING, side="right")
