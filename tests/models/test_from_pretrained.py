@@ -5,7 +5,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from support.backbones import BACKBONE_TYPES
-from transformers import AutoModel, GPT2Config, GPT2Model
+from transformers import AutoModel, GPT2Config, GPT2Model, pipeline
 
 from mm_bert import CHFNConfig, CHFNForSequenceRegression, CMBertForSequenceRegression, InputError
 from mm_bert.models.registry import MODELS
@@ -79,3 +79,10 @@ def test_a_misspelt_field_is_refused(backbone):
 def test_a_wrong_field_is_named(fields):
     with pytest.raises(InputError, match=next(iter(fields))):
         CHFNConfig(**fields)
+
+
+def test_no_kernel_is_fetched_from_the_hub(backbone, trained):
+    for name in (backbone, trained):
+        model = CHFNForSequenceRegression.from_pretrained(name)
+        assert not model.use_kernels and not model.backbone.use_kernels
+    assert not pipeline("multimodal-sentiment", model=str(trained)).model.use_kernels

@@ -7,7 +7,7 @@ import torch
 import xxhash
 from transformers.utils import cached_file
 
-from ..models.backbone import require_all_weights
+from ..models.backbone import NO_HUB_KERNELS, require_all_weights
 from ..models.errors import InputError
 
 
@@ -25,7 +25,7 @@ def pinned_revision(name: str, revision: str | None) -> str:
 
 def load_pretrained(model_class: Any, name: str, revision: str | None, device: Any) -> Any:
     options = {"revision": revision, "dtype": torch.float32, "trust_remote_code": False, "output_loading_info": True}
-    model, report = model_class.from_pretrained(name, **options)
+    model, report = model_class.from_pretrained(name, **NO_HUB_KERNELS, **options)
     # Neither a pooler nor the embedding that masks frames in pretraining is used.
     used = [key for key in report["missing_keys"] if "pooler" not in key and "masked_spec_embed" not in key]
     require_all_weights(name, {"missing_keys": used})

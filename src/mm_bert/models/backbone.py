@@ -12,6 +12,8 @@ from .grouping import run_in_groups
 from .packed_encoder import PACKED_MODEL_TYPES, encode_packed
 
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+# On a GPU, transformers would fetch and run kernels from the Hub at each `train()` and `eval()`, and fail offline.
+NO_HUB_KERNELS = {"use_kernels": False}
 
 
 def hub_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -33,7 +35,8 @@ def new_backbone(text_config: PreTrainedConfig) -> PreTrainedModel:
 
 def load_backbone(name: str, **arguments: Any) -> PreTrainedModel:
     backbone_class, without_pooler = _backbone_class(backbone_config(name, arguments))
-    backbone, report = backbone_class.from_pretrained(name, output_loading_info=True, **without_pooler, **arguments)
+    arguments = NO_HUB_KERNELS | without_pooler | arguments
+    backbone, report = backbone_class.from_pretrained(name, output_loading_info=True, **arguments)
     require_all_weights(name, report)
     return _checked(backbone)
 

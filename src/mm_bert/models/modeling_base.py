@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from .backbone import encode, hub_arguments, load_backbone, new_backbone, require_all_weights
+from .backbone import NO_HUB_KERNELS, encode, hub_arguments, load_backbone, new_backbone, require_all_weights
 from .configuration_base import MMBertConfig, token_limit
 from .errors import InputError
 from .label_scale import from_standard, to_standard
@@ -73,7 +73,7 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
         if saved_type is None:
             raise InputError(f"{name} has no config.json. If it is an adapter, open it with peft.PeftModel.")
         if saved_type == cls.config_class.model_type:
-            model, report = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+            model, report = super().from_pretrained(name, *args, output_loading_info=True, **NO_HUB_KERNELS | kwargs)
             require_all_weights(name, report)
         elif "format_version" in saved:
             raise InputError(f"{name} is a {saved_type} model, not {cls.config_class.model_type}. Use AutoModel.")
