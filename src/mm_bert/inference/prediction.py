@@ -68,7 +68,8 @@ def score_encoded(
             scores.append(np.empty(len(window)))
             for batch in batches_by_length(window, model.device.type):
                 inputs = processor.pad([window[index] for index in batch]).to(model.device)
-                scores[-1][batch] = model(**inputs).logits[:, 0].tolist()
+                lengths = [len(window[index]["input_ids"]) for index in batch]
+                scores[-1][batch] = model(**inputs, lengths=lengths).logits[:, 0].tolist()
                 if bar is not None:
                     bar.update(len(batch))
     finally:

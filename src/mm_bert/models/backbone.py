@@ -47,12 +47,19 @@ def require_all_weights(name: str, report: dict[str, Any]) -> None:
         raise InputError(f"{name} lacks weights that the model needs: {name_some(missing)}.")
 
 
-def encode(backbone: PreTrainedModel, input_ids: Tensor, embeddings: Tensor, mask: Tensor, first_only: bool) -> Tensor:
+def encode(
+    backbone: PreTrainedModel,
+    input_ids: Tensor,
+    embeddings: Tensor,
+    mask: Tensor,
+    first_only: bool,
+    lengths: list[int] | None = None,
+) -> Tensor:
     """The last layer's states, (B, L, H), from the embedding output. `first_only` allows (B, 1, H)."""
     if backbone.config.model_type in PACKED_MODEL_TYPES:
-        return encode_packed(backbone, embeddings, mask, first_only)
+        return encode_packed(backbone, embeddings, mask, first_only, lengths)
 
-    def encode_padded(rows: Tensor, length: int) -> Tensor:
+    def encode_padded(rows: Tensor | slice, length: int | None) -> Tensor:
         # A hook would reach other threads, so the embeddings are swapped in a shallow copy.
         view = copy.copy(backbone)
         view._modules = {**backbone._modules, "embeddings": _Given(embeddings[rows, :length])}

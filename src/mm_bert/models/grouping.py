@@ -26,8 +26,18 @@ def real_lengths(mask: Tensor) -> list[int]:
     return (mask * steps).amax(dim=1).clamp_min(1).tolist()
 
 
-def run_in_groups(function: Callable[[Tensor, int], Tensor], mask: Tensor) -> Tensor:
+def stays_whole(mask: Tensor) -> bool:
+    """Whether to run a batch as one padded rectangle, without looking at its lengths.
+
+    An exported graph cannot depend on them. A GPU computes the padding sooner than it can report them to the host.
+    """
+    return torch.onnx.is_in_onnx_export() or mask.device.type != "cpu"
+
+
+def run_in_groups(function: Callable[[Tensor | slice, int | None], Tensor], mask: Tensor) -> Tensor:
     """Call `function(rows, length)`, which gives (rows, length, d), on each group. Returns (B, T, d)."""
+    if stays_whole(mask):
+        return function(slice(None), None)
     lengths = real_lengths(mask)
     order, outputs = [], []
     for group in length_groups(lengths):

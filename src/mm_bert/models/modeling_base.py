@@ -89,7 +89,12 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
         own = {key: kwargs.pop(key) for key in list(kwargs) if key in cls.config_class.__dataclass_fields__}
         # Left alone, a half-precision checkpoint would train in half precision.
         backbone = load_backbone(name, dtype=own.pop("dtype", torch.float32), **kwargs)
-        fields = {**(config.to_dict() if config else {}), **own, "text_config": backbone.config, "name_or_path": name}
+        return cls.around(backbone, **{**(config.to_dict() if config else {}), **own, "name_or_path": name})
+
+    @classmethod
+    def around(cls, backbone: PreTrainedModel, **fields: Any) -> Any:
+        """Put a new fusion and head around a loaded text encoder."""
+        fields["text_config"] = backbone.config
         model = cls(cls.config_class(**fields, attn_implementation=backbone.config._attn_implementation), backbone)
         model._match_word_shifts_to_backbone()
         return model.to(backbone.device, backbone.dtype).eval()
@@ -112,6 +117,7 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
         labels: Tensor | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
+        lengths: list[int] | None = None,
         **kwargs: Any,
     ) -> SequenceRegressionOutput | tuple[Tensor, ...]:
         """Score a right-padded batch.
@@ -123,20 +129,21 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
             audio_mask, vision_mask: (B, T), true for the rows that hold features.
             labels: (B,) or (B, 1), on the scale of `config.label_range`, as the scores are.
             output_attentions: also return `fusion_attention` and `fusion_shift`, where the fusion has them.
+            lengths: each clip's number of tokens. With them, the host need not wait for a GPU to check the padding.
         """
         # Wrappers such as PEFT pass arguments that they leave empty; a filled one is a mistake.
         if unknown := [name for name, value in kwargs.items() if value is not None and name != "token_type_ids"]:
             raise TypeError(f"{type(self).__name__} takes no argument {unknown[0]!r}.")
         if self.training and self.started_from_backbone and hasattr(self, "peft_config"):
             self._require_trainable_new_layers()
-        mask = self._token_mask(input_ids, attention_mask)
+        mask = self._token_mask(input_ids, attention_mask, check_padding=lengths is None)
         streams = self._streams(mask, {"audio": (audio, audio_mask), "vision": (vision, vision_mask)})
 
         fused = Fused(self.backbone.embeddings(input_ids=input_ids))
         if streams and self.fuses_embeddings:
             fused = self._fuse(fused.states, mask, streams)
         fuses_output = bool(streams) and not self.fuses_embeddings
-        states = encode(self.backbone, input_ids, fused.states, mask, first_only=not fuses_output)
+        states = encode(self.backbone, input_ids, fused.states, mask, first_only=not fuses_output, lengths=lengths)
         fused = self._fuse(states, mask, streams) if fuses_output else fused._replace(states=states)
         scores = self.head(fused.states[:, 0]).float()
 
@@ -161,13 +168,13 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
                     "set modules_to_save=['fusion', 'head']."
                 )
 
-    def _token_mask(self, input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
+    def _token_mask(self, input_ids: Tensor, attention_mask: Tensor | None, check_padding: bool) -> Tensor:
         if input_ids.shape[1] > (limit := token_limit(self.config.text_config)):
             raise InputError(f"input_ids has {input_ids.shape[1]} tokens, and the backbone takes at most {limit}.")
         if attention_mask is None:
             return torch.ones_like(input_ids, dtype=torch.bool)
         mask = attention_mask.bool()
-        if (mask[:, 1:] & ~mask[:, :-1]).any():
+        if check_padding and (mask[:, 1:] & ~mask[:, :-1]).any():
             raise InputError("attention_mask must be padded on the right only.")
         return mask
 

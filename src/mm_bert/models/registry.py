@@ -20,10 +20,14 @@ def register_model(model_class: type[MMBertForSequenceRegression]) -> type[MMBer
     AutoModelForSequenceClassification.register(config_class, model_class, exist_ok=True)
     AutoProcessor.register(config_class, MMBertProcessor, exist_ok=True)
     # A saved model carries its code, unless that lies outside this folder and so could not stand alone.
-    is_built_in = model_class.__module__.startswith(f"{__package__}.")
-    config_class._auto_class, model_class._auto_class = ("AutoConfig", "AutoModel") if is_built_in else (None, None)
+    auto_classes = ("AutoConfig", "AutoModel") if is_built_in(model_class) else (None, None)
+    config_class._auto_class, model_class._auto_class = auto_classes
     MODELS[config_class.model_type] = model_class
     return model_class
+
+
+def is_built_in(model_class: type) -> bool:
+    return model_class.__module__.startswith(f"{__package__}.")
 
 
 def model_class_named(name: str) -> type[MMBertForSequenceRegression]:

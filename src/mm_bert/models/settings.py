@@ -35,7 +35,7 @@ def check_settings(owner: Any) -> None:
             raise InputError(f"{entry.name} must be one of {', '.join(rules['choices'])}, not {value!r}.")
         if rules["at_least"] is None:
             continue
-        kind, noun = (Real, "a number") if entry.type is float else (Integral, "a whole number")
+        kind, noun = (Real, "a number") if entry.type in (float, float | None) else (Integral, "a whole number")
         if not isinstance(value, kind) or not rules["at_least"] <= value < rules["below"]:
             upper = f" and below {rules['below']}" if math.isfinite(rules["below"]) else ""
             raise InputError(f"{entry.name} must be {noun} of at least {rules['at_least']}{upper}, not {value!r}.")

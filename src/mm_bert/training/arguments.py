@@ -29,7 +29,8 @@ class Recipe:
     patience: int = setting(3, "stop after this many epochs with no better validation MAE", at_least=1)
     batch_size: int = setting(16, "clips in each forward pass of each process", at_least=1)
     gradient_accumulation_steps: int = setting(1, "forward passes for each update", at_least=1)
-    learning_rate: float = setting(3e-5, "the backbone's peak learning rate", at_least=0)
+    learning_rate: float = setting(5e-5, "the backbone's peak learning rate", at_least=0)
+    layer_decay: float = setting(1.0, "each backbone layer's rate, over that of the layer above", at_least=0)
     fusion_learning_rate: float = setting(1e-3, "the fusion block's peak learning rate", at_least=0)
     head_learning_rate: float = setting(1e-4, "the head's peak learning rate", at_least=0)
     warmup: float = setting(0.1, "the share of updates over which the rates rise, to then fall", at_least=0, below=1)
@@ -37,6 +38,7 @@ class Recipe:
     fusion_weight_decay: float = setting(3.0, "the same for the fusion block, which overfits to speakers", at_least=0)
     max_grad_norm: float = setting(1.0, "clip the gradient to this norm; 0 turns clipping off", at_least=0)
     freeze_embeddings: bool = setting(True, "keep the backbone's embeddings as they are")
+    backbone_dropout: float | None = setting(None, "by default, the backbone's own", at_least=0, below=1)
     mixed_precision: str = setting(
         "auto", "auto is bf16 on a GPU, fp16 on an older one, and no elsewhere", choices=("auto", "no", "bf16", "fp16")
     )
@@ -48,6 +50,7 @@ class TrainingArguments(Recipe):
 
     activation_checkpointing: bool = setting(False, "recompute the backbone's activations, to save memory")
     cpu: bool = setting(False, "train on the CPU even where there is a GPU")
+    cuda_graphs: bool = setting(True, "on one GPU, replay the steps as CUDA graphs, which take more memory")
     skip_test: bool = setting(False, "leave the test split unscored, as while choosing settings")
     overwrite: bool = setting(False, "replace the model in an output folder that is not empty")
     resume: bool = setting(False, "go on from the checkpoint in the output folder")

@@ -49,8 +49,10 @@ class TrainingLoop:
             while progress.step < update.total_steps and not self._out_of_patience(progress):
                 summed_loss = update(progress.step)
                 is_due = time.monotonic() - saved_at >= 60 * self.arguments.checkpoint_minutes
-                # One exchange, so that all processes agree on the loss and on stopping.
-                votes = torch.cat([summed_loss[None], summed_loss.new_tensor([stop.is_set(), is_due])])
+                # One exchange, so that all processes agree on the loss and on stopping. Only here does the host wait.
+                votes = torch.stack(
+                    [summed_loss, *(summed_loss.new_full((), vote) for vote in (stop.is_set(), is_due))]
+                )
                 loss, must_stop, must_save = accelerator.reduce(votes, "sum").tolist()
                 _require_finite(loss, "The loss", progress.step + 1)
                 progress.step += 1

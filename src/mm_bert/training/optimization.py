@@ -1,5 +1,6 @@
 """The optimiser, its schedule, and the Accelerator that runs them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +46,24 @@ def make_optimizer(model: Any, arguments: TrainingArguments) -> torch.optim.Adam
     for name, weight in model.named_parameters():
         if weight.requires_grad:
             rate, decay = rates_and_decays[name.partition(".")[0]]
+            rate *= arguments.layer_decay ** _layers_above(name, model.config.text_config.num_hidden_layers)
             groups.setdefault((rate, decay if weight.ndim > 1 else 0.0), []).append(weight)
     return torch.optim.AdamW(
         [{"params": group, "peak_lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
         fused=True,
     )
+
+
+def _layers_above(weight_name: str, layers: int) -> int:
+    if match := re.match(r"backbone\.(?:\w+\.)?layers?\.(\d+)\.", weight_name):
+        return layers - 1 - int(match[1])
+    return layers if weight_name.startswith("backbone.embeddings.") else 0
+
+
+def set_dropout(module: torch.nn.Module, rate: float) -> None:
+    for part in module.modules():
+        if isinstance(part, torch.nn.Dropout):
+            part.p = rate
 
 
 def set_learning_rates(optimizer: Any, step: int, total_steps: int, warmup: float) -> None:

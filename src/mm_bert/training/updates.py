@@ -2,6 +2,7 @@
 
 import math
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from accelerate import Accelerator
 
 from ..data.access import readable, take
 from ..models.collator import MMBertCollator
+from ..models.grouping import real_lengths
 from ..models.processing import MMBertProcessor
 from .arguments import TrainingArguments
-from .optimization import make_optimizer, set_learning_rates
+from .cuda_graphs import Batch, GraphedPasses, can_use_graphs, with_round_lengths
+from .optimization import make_optimizer, set_dropout, set_learning_rates
 
 
 class Updater:
@@ -30,11 +33,18 @@ class Updater:
         self.collator = MMBertCollator(processor, warn=False)
         if arguments.activation_checkpointing:
             model.activation_checkpointing_enable()
+        if arguments.backbone_dropout is not None:
+            set_dropout(model.backbone, arguments.backbone_dropout)
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
         self.clips_per_step = arguments.batch_size * arguments.gradient_accumulation_steps * accelerator.num_processes
         self.steps_per_epoch = math.ceil(len(clips) / self.clips_per_step)
         self.total_steps = self.steps_per_epoch * arguments.epochs
+        self.weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self.uses_graphs = can_use_graphs(model, arguments, accelerator)
+        passes = partial(_forward_and_backward, self.model, accelerator)
+        self.passes = GraphedPasses(passes) if self.uses_graphs else passes
+        self.prepared: dict[int, list[Batch]] = {}
 
     def clips_of(self, step: int) -> list[int]:
         """The clips of all processes. Batches are random, since the packed encoder pays nothing for mixed lengths."""
@@ -43,27 +53,47 @@ class Updater:
         return order[position * self.clips_per_step : (position + 1) * self.clips_per_step].tolist()
 
     def __call__(self, step: int) -> torch.Tensor:
-        """Returns this process's part of the step's summed loss."""
+        """Returns this process's part of the step's summed loss, without waiting for a GPU to compute it."""
         arguments, accelerator = self.arguments, self.accelerator
         torch.manual_seed(
             np.random.SeedSequence([arguments.seed, step, accelerator.process_index]).generate_state(1)[0]
         )
-        everyone = self.clips_of(step)
-        own = everyone[accelerator.process_index :: accelerator.num_processes]
-        batches = [own[start : start + arguments.batch_size] for start in range(0, len(own), arguments.batch_size)]
+        batches = self.prepared.get(step) or self._batches_of(step)
         total = torch.zeros((), device=accelerator.device)
-        # A process left with no clip must still join the exchange of gradients: it runs one clip at weight zero.
-        for number, batch in enumerate(batches or [[]], start=1):
-            inputs = self.collator(take(self.clips, batch or everyone[:1])).to(accelerator.device)
-            with accelerator.no_sync(self.model) if number < len(batches) else nullcontext():
-                summed_loss = self.model(**inputs).loss * len(batch)
-                # Gradients are averaged over processes; this gives every clip of the step the same weight.
-                accelerator.backward(summed_loss * accelerator.num_processes / len(everyone))
-            total += summed_loss.detach()
+        for batch in batches:
+            on_device = {key: tensor.to(accelerator.device, non_blocking=True) for key, tensor in batch.items()}
+            with nullcontext() if batch is batches[-1] else accelerator.no_sync(self.model):
+                total += self.passes(on_device, real_lengths(batch["attention_mask"]))
         if arguments.max_grad_norm:
-            accelerator.clip_grad_norm_(self.model.parameters(), arguments.max_grad_norm)
+            accelerator.clip_grad_norm_(self.weights, arguments.max_grad_norm)
         set_learning_rates(self.optimizer, step, self.total_steps, arguments.warmup)
         self.optimizer.step()
-        # On a CPU, freed gradients go back to the system, and faulting them in again costs a tenth of the step.
-        self.optimizer.zero_grad(set_to_none=accelerator.device.type != "cpu")
+        # Graphs write to fixed addresses, and a CPU would spend a tenth of the step on faulting freed memory in.
+        self.optimizer.zero_grad(set_to_none=accelerator.device.type != "cpu" and not self.uses_graphs)
+        self.prepared = {step + 1: self._batches_of(step + 1)}  # while a GPU is still at work
         return total
+
+    def _batches_of(self, step: int) -> list[Batch]:
+        """This process's batches, each with the `count` of its clips and the `weight` of each one's loss."""
+        accelerator, size, everyone = self.accelerator, self.arguments.batch_size, self.clips_of(step)
+        own = everyone[accelerator.process_index :: accelerator.num_processes]
+        batches = []
+        # A process left with no clip must still join the exchange of gradients: it runs one, counted as none.
+        for indices in [own[start : start + size] for start in range(0, len(own), size)] or [[]]:
+            batch = dict(self.collator(take(self.clips, indices or everyone[:1])))
+            if self.uses_graphs:
+                batch = with_round_lengths(batch, self.model.config)
+            # Gradients are averaged over processes; this gives every clip of the step the same weight.
+            batch["weight"] = torch.tensor(accelerator.num_processes / len(everyone))
+            batch["count"] = torch.tensor(len(indices))
+            is_cuda = accelerator.device.type == "cuda"
+            batches.append({key: tensor.pin_memory() for key, tensor in batch.items()} if is_cuda else batch)
+        return batches
+
+
+def _forward_and_backward(model: Any, accelerator: Accelerator, batch: Batch, lengths: list[int]) -> torch.Tensor:
+    inputs = dict(batch)
+    count, weight = inputs.pop("count"), inputs.pop("weight")
+    summed_loss = model(**inputs, lengths=lengths).loss * count
+    accelerator.backward(summed_loss * weight)
+    return summed_loss.detach()
