@@ -1,4 +1,4 @@
-"""The two baselines: stock `BertModel` and a linear head, on text alone."""
+"""The two baselines: stock `BertModel` and a linear head, on text alone. On a GPU they train in bf16."""
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ class PeersRecipe:
     def __init__(self, backbone, clips, device):
         self.clips, self.device = clips, device
         self.tokenizer = AutoTokenizer.from_pretrained(backbone)
-        self.bert = AutoModel.from_pretrained(backbone).to(device)
+        self.bert = AutoModel.from_pretrained(backbone, use_kernels=False).to(device)
         self.bert.embeddings.requires_grad_(False)
         self.head = nn.Linear(self.bert.config.hidden_size, 1).to(device)
         weights = [weight for weight in (*self.bert.parameters(), *self.head.parameters()) if weight.requires_grad]
@@ -37,11 +37,12 @@ class PeersRecipe:
         inputs = self.tokenizer(
             texts, padding=self.padding, truncation=True, max_length=MAX_TOKENS, return_tensors="pt"
         )
-        return self.head(self.bert(**inputs.to(self.device)).pooler_output)[:, 0]
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.device == "cuda" and self.bert.training):
+            return self.head(self.bert(**inputs.to(self.device)).pooler_output)[:, 0].float()
 
     def train_step(self, step):
         self.bert.train()
-        batch = self.training_batches[step]
+        batch = self.training_batches[step % len(self.training_batches)]
         labels = torch.tensor([clip["label"] for clip in batch], device=self.device)
         loss = nn.functional.mse_loss(self.score(batch), labels)
         loss.backward()

@@ -1,114 +1,113 @@
-"""Times training and batch prediction of both models beside two baselines, on the same clips, in float32.
+"""Times training and prediction beside two baselines, on the same clips.
 
 Usage: python benchmarks/speed.py TABLE, where TABLE has text, label, split and optionally duration.
 """
 
 import argparse
-import multiprocessing
-import resource
-import time
-import warnings
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 import transformers
-from accelerate import Accelerator
 from baselines import BATCH_SIZE, MAX_TOKENS, BestStock, PeersRecipe
 from clips import representative_batches, timed_clips
+from random_backbone import save_random_backbone
+from turns import quieten, started, take_turns
 
 import mm_bert
+from mm_bert.training.optimization import make_accelerator
 from mm_bert.training.updates import Updater
 
+PEERS = "Peers' recipe"
 PREDICTION_ROUNDS = 2
+GPU_EPOCHS = 4
 
 
 class Product:
     """The trainer's own update and `predict`, with audio and vision, from unprocessed clips."""
 
-    def __init__(self, model, backbone, clips, device):
+    def __init__(self, model, backbone, clips, device, **settings):
         self.model, self.processor = mm_bert.new_model(clips, model=model, backbone=backbone, max_length=MAX_TOKENS)
-        arguments = mm_bert.TrainingArguments(batch_size=BATCH_SIZE)
-        self.update = Updater(self.model, self.processor, clips, arguments, Accelerator(cpu=device == "cpu"))
+        arguments = mm_bert.TrainingArguments(batch_size=BATCH_SIZE, epochs=100, cpu=device == "cpu", **settings)
+        self.update = Updater(self.model, self.processor, clips, arguments, make_accelerator(arguments, None))
 
     def train_step(self, step):
         return self.update(step).item()
 
     def predict(self, clips):
+        self.update.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)  # as when training has ended
         return mm_bert.predict(self.model, self.processor, clips)
 
 
-CONTENDERS = {
-    "Peers' recipe": PeersRecipe,
-    "Best stock": BestStock,
-    "CHFN": partial(Product, "chfn"),
-    "CM-BERT": partial(Product, "cm-bert"),
-}
+class Timed:
+    """Holds the test clips, so that sending them is not timed."""
+
+    def __init__(self, kind, backbone, training, test, device):
+        self.contender, self.test = kind(backbone, training, device), test
+
+    def train(self, steps):
+        for step in steps:
+            self.contender.train_step(step)
+
+    def predict(self, part):
+        self.contender.predict(self.test[part])
 
 
-def serve(name, options, training, test, connection):
-    """Run one contender in a process of its own, so that its peak memory is its own."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    warnings.simplefilter("ignore", mm_bert.InputWarning)  # the cut at 50 tokens is meant
-    contender = CONTENDERS[name](options.backbone, training, options.device)
-    tasks = {"train": contender.train_step, "predict": lambda part: contender.predict(test[part])}
-    while request := connection.recv():
-        start = time.perf_counter()
-        tasks[request[0]](request[1])
-        connection.send((time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024))
+def contenders(device):
+    kinds = {PEERS: PeersRecipe, "Best stock": BestStock}
+    kinds |= {name.upper(): partial(Product, name) for name in ("chfn", "cm-bert")}
+    if device == "cuda":
+        kinds["CHFN, without CUDA graphs"] = partial(Product, "chfn", cuda_graphs=False)
+    return kinds
 
 
-def take_turns(connections, task, arguments):
-    """The contenders alternate, so that a slow spell of the machine falls on all of them."""
-    seconds, peaks = dict.fromkeys(connections, 0.0), {}
-    for argument in arguments:
-        for name, connection in connections.items():
-            connection.send((task, argument))
-            elapsed, peaks[name] = connection.recv()
-            seconds[name] += elapsed
-            time.sleep(0.1)  # idle OpenMP threads spin for a moment
-    return seconds, peaks
+def measure(options, folder):
+    training = list(timed_clips(options.table, "train"))
+    test = list(timed_clips(options.table, "test"))[: options.clips]
+    backbone = options.backbone
+    if options.random_weights:
+        backbone = save_random_backbone(folder, [clip["text"] for clip in training + test])
+    steps = options.steps or {"cpu": 10, "cuda": 50}[options.device]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(backbone)
+    training = representative_batches(training, tokenizer, BATCH_SIZE, steps)
+    if options.device == "cuda":  # a turn of one step would be over before the GPU's clock had risen
+        warm_up, *turns = (range(epoch * steps, (epoch + 1) * steps) for epoch in range(1 + GPU_EPOCHS))
+    else:
+        warm_up, turns = [0, 0], [[step] for step in range(steps)]
+
+    kinds = contenders(options.device)
+    makers = {name: partial(Timed, kind, backbone, training, test, options.device) for name, kind in kinds.items()}
+    with started(makers) as connections:
+        take_turns(connections, "train", [warm_up])
+        training_seconds, peaks = take_turns(connections, "train", turns)
+        take_turns(connections, "predict", [slice(BATCH_SIZE if options.device == "cpu" else None)])
+        prediction_seconds, _ = take_turns(connections, "predict", [slice(None)] * PREDICTION_ROUNDS)
+
+    print(f"{options.device}, {torch.get_num_threads()} threads, {len(test)} test clips\n")
+    print("| | Training, ms per step | Speed-up | Peak memory, GB | Prediction, clips per s | Speed-up |")
+    print("|---|---|---|---|---|---|")
+    for name in kinds:
+        training_gain = training_seconds[PEERS] / training_seconds[name]
+        prediction_gain = prediction_seconds[PEERS] / prediction_seconds[name]
+        clips_per_second = PREDICTION_ROUNDS * len(test) / prediction_seconds[name]
+        print(
+            f"| {name} | {1000 * training_seconds[name] / sum(map(len, turns)):.1f} | {training_gain:.2f}x "
+            f"| {peaks[name] / 1e9:.2f} | {clips_per_second:.1f} | {prediction_gain:.2f}x |"
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("--backbone", default=mm_bert.TrainingArguments.backbone)
-    parser.add_argument("--steps", type=int, default=10, help="training steps to time")
+    parser.add_argument("--random-weights", action="store_true", help="use a random bert-base, and download nothing")
+    parser.add_argument("--steps", type=int, help="distinct training steps to time (default: 10, or 50 on a GPU)")
     parser.add_argument("--clips", type=int, default=686, help="the most test clips to predict")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
-    options = parser.parse_args()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(options.backbone)
-    training = representative_batches(list(timed_clips(options.table, "train")), tokenizer, BATCH_SIZE, options.steps)
-    test = list(timed_clips(options.table, "test"))[: options.clips]
-
-    context = multiprocessing.get_context("spawn")
-    connections = {}
-    for name in CONTENDERS:
-        connections[name], theirs = context.Pipe()
-        context.Process(target=serve, args=(name, options, training, test, theirs), daemon=True).start()
-        theirs.close()
-    take_turns(connections, "train", [0, 0])  # warm-up
-    training_seconds, peaks = take_turns(connections, "train", range(options.steps))
-    take_turns(connections, "predict", [slice(BATCH_SIZE)])
-    prediction_seconds, _ = take_turns(connections, "predict", [slice(None)] * PREDICTION_ROUNDS)
-    for connection in connections.values():
-        connection.send(None)
-    for process in context.active_children():
-        process.join()
-
-    print(f"{options.backbone}, {options.device}, {torch.get_num_threads()} threads, {len(test)} test clips\n")
-    print("| | Training, s per step | Speed-up | Peak memory, GB | Prediction, clips per s | Speed-up |")
-    print("|---|---|---|---|---|---|")
-    for name in CONTENDERS:
-        training_gain = training_seconds["Peers' recipe"] / training_seconds[name]
-        prediction_gain = prediction_seconds["Peers' recipe"] / prediction_seconds[name]
-        clips_per_second = PREDICTION_ROUNDS * len(test) / prediction_seconds[name]
-        print(
-            f"| {name} | {training_seconds[name] / options.steps:.2f} | {training_gain:.2f}x "
-            f"| {peaks[name] / 1e9:.2f} | {clips_per_second:.1f} | {prediction_gain:.2f}x |"
-        )
+    quieten()
+    with TemporaryDirectory() as folder:
+        measure(parser.parse_args(), folder)
 
 
 if __name__ == "__main__":
