@@ -1,21 +1,17 @@
 """Score a trained model against labelled data."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
-
-from transformers.utils import cached_file
 
 from ..data.loading import join_splits, open_source
 from ..data.splits import split_named
 from ..evaluation.predictions_file import SUFFIXES, write_predictions
 from ..evaluation.scoring import evaluate_in_detail
 from ..formatting import figure, interval
-from ..inference.loading import options_for_model
+from ..inference.loading import options_for_model, training_data_of
 from ..jsonfiles import to_json
 from ..models.errors import InputError
-from ..training.output import METRICS_FILE
 from .options import add_data_options, add_model_options, check_output_file, data_options, load_model
 from .printing import print_table
 
@@ -37,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions:
         check_output_file(arguments.predictions, SUFFIXES, arguments.overwrite)
     model, processor = load_model(arguments)
-    trained_on = _training_data(arguments)
+    trained_on = training_data_of(arguments.model, arguments.revision)
     loading = options_for_model(processor, arguments.without) | {"split_seed": trained_on.get("split_seed", 0)}
     data, facts = open_source(arguments.data, **loading | data_options(arguments))
     # Of a table with no splits, the model's own training clips must not be scored, and a new one is scored whole.
@@ -79,9 +75,3 @@ def _print(report: dict[str, Any], title: str, split: str) -> None:
         print_table(
             "With one modality shuffled", ["shuffled", "mae", "corr", "95% interval of MAE's rise", "verdict"], rows
         )
-
-
-def _training_data(arguments: argparse.Namespace) -> dict[str, Any]:
-    options = {"revision": arguments.revision, "_raise_exceptions_for_missing_entries": False}
-    file = cached_file(arguments.model, METRICS_FILE, **options)
-    return json.loads(Path(file).read_text()).get("data", {}) if file else {}

@@ -8,7 +8,7 @@ from accelerate import PartialState
 from ..data.loading import load_dataset
 from ..jsonfiles import to_json
 from ..models.errors import InputError
-from ..training.arguments import ALL_MODALITIES, split_settings
+from ..training.arguments import ALL_MODALITIES, spelt_out, split_settings
 from ..training.output import OutputFolder
 from ..training.record import read_record
 from ..training.run import train
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     record = read_record(arguments.settings) if arguments.settings else {"settings": {}}
-    settings = record["settings"] | training_settings(arguments)
+    settings = spelt_out(training_settings(arguments), record["settings"])
     loading = {"source": arguments.data} if arguments.data else record.get("data")
     if not loading:
         raise InputError("Name the data: mm-bert train DATA --output DIR.")

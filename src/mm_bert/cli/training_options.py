@@ -8,11 +8,13 @@ from typing import Any
 from ..models.registry import MODELS
 from ..models.settings import settings_of
 from ..training.arguments import TrainingArguments
+from ..training.recipes import RECIPE_HELP, RECIPE_NAMES
 from .options import add_setting, given
 
 
 def add_training_options(parser: argparse.ArgumentParser, leave_out: Collection[str] = ()) -> None:
     group = parser.add_argument_group("training")
+    group.add_argument("--recipe", choices=RECIPE_NAMES, default=argparse.SUPPRESS, help=RECIPE_HELP)
     for entry in settings_of(TrainingArguments):
         if entry.name not in leave_out:
             add_setting(
@@ -27,7 +29,7 @@ def add_training_options(parser: argparse.ArgumentParser, leave_out: Collection[
 
 
 def training_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    return given(arguments, [*(entry.name for entry in settings_of(TrainingArguments)), *_config_fields()])
+    return given(arguments, ["recipe", *(entry.name for entry in settings_of(TrainingArguments)), *_config_fields()])
 
 
 def _config_fields() -> dict[str, dict[str, Field]]:

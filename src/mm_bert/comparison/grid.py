@@ -17,6 +17,7 @@ from ..models.registry import model_class_named
 from ..models.settings import settings_of
 from ..training.arguments import NOT_FOR_A_GRID, TrainingArguments
 from ..training.checkpoints import move_into_place
+from ..training.recipes import overridden, recipe_settings
 from ..training.run import train
 
 
@@ -57,11 +58,18 @@ def variants_of(models: Sequence[str], modalities: Sequence[str] | None, availab
     return [CONTROL, *dict.fromkeys(Variant(model, some) for model in models for some in sets if some)]
 
 
-def check_shared_settings(settings: Mapping[str, Any], models: Sequence[str]) -> None:
+def shared_settings(settings: Mapping[str, Any], models: Sequence[str]) -> dict[str, Any]:
+    """The checked settings of every run, with their recipe spelt out."""
+    settings = dict(settings)
+    recipe = settings.pop("recipe", "default")
+    first, *others = (recipe_settings(recipe, model) for model in models)
+    if any(other != first for other in others):
+        raise InputError(f"The {recipe} recipe differs between models, and a control has one. Compare each apart.")
     owners = [TrainingArguments, *(model_class_named(model).config_class for model in models)]
     known = {entry.name for owner in owners for entry in settings_of(owner)}
     if wrong := [name for name in settings if name not in known or name in NOT_FOR_A_GRID]:
         raise InputError(f"A comparison of {', '.join(models)} takes no setting {wrong[0]!r}.")
+    return overridden(first, settings)
 
 
 def run_once(

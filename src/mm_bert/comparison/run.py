@@ -20,7 +20,7 @@ from ..models.errors import InputError
 from ..training.arguments import ALL_MODALITIES
 from ..training.data_checks import check_splits
 from .curves import draw_convergence
-from .grid import Variant, check_shared_settings, run_once, variants_of
+from .grid import Variant, run_once, shared_settings, variants_of
 from .summary import summarise
 from .tables import as_latex, as_markdown, tables_of
 
@@ -45,7 +45,7 @@ def compare(
         modalities: sets such as "text,audio". By default, every set that the data allows.
         split: the split to report. Use "validation" while choosing settings.
         keep_models: keep every run's weights, and not only its scores.
-        settings: the training arguments and config fields, for every run.
+        settings: the recipe, training arguments and config fields, for every run.
 
     Returns:
         What `results.json` holds. `results.md`, `results.tex` and `convergence.png` are written beside it.
@@ -53,7 +53,7 @@ def compare(
     models = [models] if isinstance(models, str) else models
     modalities = [modalities] if isinstance(modalities, str) else modalities
     folder = Path(output).expanduser()
-    check_shared_settings(settings, models)
+    settings = shared_settings(settings, models)
     check_folder(folder)
     if seeds < 1 or split not in ("validation", "test"):
         raise InputError("A comparison needs at least one seed, and the split validation or test.")

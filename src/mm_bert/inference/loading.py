@@ -1,25 +1,39 @@
 """Opens a trained model with its processor, on the best device at hand."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModel, PreTrainedConfig
+from transformers.utils import cached_file
 
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
 
+METRICS_FILE = "metrics.json"
+
 
 def load_trained(name: str, revision: str = "main", device: str | None = None) -> tuple[Any, MMBertProcessor]:
     """`name` is a folder or a Hub id."""
+    require_trained(name, revision)
+    model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
+    processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
+    return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor
+
+
+def require_trained(name: str, revision: str = "main") -> None:
     if Path(name).is_file() or (not Path(name).exists() and (name.count("/") != 1 or name[0] in "./~")):
         raise InputError(f"There is no model folder {name!r}. Give a folder that `mm-bert train` wrote, or a Hub id.")
     if "format_version" not in PreTrainedConfig.get_config_dict(name, revision=revision)[0]:
         raise InputError(f"{name} holds no trained mm_bert model. Train one with `mm-bert train`.")
-    model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
-    processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
-    return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor
+
+
+def training_data_of(name: str, revision: str = "main") -> dict[str, Any]:
+    """What a trained model's `metrics.json` says of its data, if it has that file."""
+    file = cached_file(name, METRICS_FILE, revision=revision, _raise_exceptions_for_missing_entries=False)
+    return json.loads(Path(file).read_text()).get("data", {}) if file else {}
 
 
 def options_for_model(processor: MMBertProcessor, without: Collection[str] = ()) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Every training setting and its default."""
 
 import difflib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ from ..models.errors import InputError
 from ..models.features import MODALITIES, parse_modalities
 from ..models.registry import model_class_named
 from ..models.settings import check_settings, setting, settings_of
+from .recipes import BERT_BASE, overridden, recipe_settings
+from .warm_start import architecture_of
 
 ALL_MODALITIES = ",".join(["text", *MODALITIES])
 # A comparison sets these itself, or has no use for them.
@@ -20,7 +23,8 @@ class Recipe:
     """The settings that decide the weights. A run's record holds them all."""
 
     model: str = setting("chfn", "the fusion model")
-    backbone: str = setting("google-bert/bert-base-uncased", "the pretrained text encoder: a Hub id or a folder")
+    backbone: str = setting(BERT_BASE, "the pretrained text encoder: a Hub id or a folder")
+    init_from: str | None = setting(None, "go on from this trained model, and not from a backbone")
     modalities: str | None = setting(None, "such as text,audio; by default, all that the data has")
     max_length: int | None = setting(None, "the most tokens of a clip; by default, the backbone's limit", at_least=3)
     seed: int = setting(0, "seeds the new weights, the order of clips and dropout", at_least=0, below=2**32)
@@ -75,18 +79,35 @@ class TrainingArguments(Recipe):
         return None if self.modalities is None else parse_modalities(self.modalities)
 
 
+def spelt_out(settings: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The settings, over those of their `recipe`, over `base`, over those of the model that they start from."""
+    own, base = dict(settings), base or {}
+    recipe = own.pop("recipe", "default")
+    own |= {name: str(own[name]) for name in ("backbone", "init_from") if own.get(name)}
+    if own.get("backbone") and own.get("init_from"):
+        raise InputError("Choose one of backbone and init_from: a trained model brings its own backbone.")
+    stated = overridden(base, own)
+    start = stated.get("init_from")
+    inherited = architecture_of(start, stated.get("model")) if start else {}
+    named = recipe_settings(recipe, (inherited | stated).get("model", Recipe.model))
+    if start:
+        named.pop("backbone", None)
+    return inherited | overridden(overridden(base, named), own)
+
+
 def split_settings(settings: dict[str, Any]) -> tuple[TrainingArguments, dict[str, Any]]:
     """Sort keyword settings into training arguments and the model's config fields."""
+    settings = spelt_out(settings)
     known = [entry.name for entry in settings_of(TrainingArguments)]
     own = {name: value for name, value in settings.items() if name in known}
     if isinstance(own.get("modalities"), list | tuple):
         own["modalities"] = ",".join(own["modalities"])
-    if "backbone" in own:
-        own["backbone"] = str(own["backbone"])
     arguments = TrainingArguments(**own)
     known += [entry.name for entry in settings_of(model_class_named(arguments.model).config_class)]
     for name in settings:
         if name not in known:
-            hint = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, known, n=1))
+            hint = "".join(
+                f" Did you mean {close}?" for close in difflib.get_close_matches(name, [*known, "recipe"], n=1)
+            )
             raise InputError(f"{arguments.model} has no setting {name!r}.{hint}")
     return arguments, {name: value for name, value in settings.items() if name not in own}

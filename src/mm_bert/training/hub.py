@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from huggingface_hub import HfApi
 
-from ..inference.loading import load_trained
+from ..inference.loading import METRICS_FILE, load_trained
 from .model_card import LOCATION
-from .output import CARD_FILE, METRICS_FILE
+from .output import CARD_FILE
 
 
 def create_repository(repo_id: str, private: bool) -> str:

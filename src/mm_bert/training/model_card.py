@@ -19,16 +19,17 @@ def model_card(
     model: Any, processor: MMBertProcessor, facts: DataFacts, record: dict[str, Any], results: dict[str, Any]
 ) -> str:
     settings = dict(record["settings"])
-    is_local = Path(settings["backbone"]).exists()
+    start = "init_from" if "init_from" in settings else "backbone"
+    is_local = Path(settings[start]).exists()
     if is_local:
-        settings["backbone"] = f"a local {model.config.text_config.model_type} model"
+        settings[start] = f"a local {model.config.text_config.model_type} model"
     title = f"{settings['model'].upper() if processor.feature_dims else 'Text-only model'} on {facts.title}"
     scored = [split for split in ("validation", "test") if split in results]
     metadata = ModelCardData(
         model_name=title,
         library_name="transformers",
         pipeline_tag="text-classification",
-        base_model=None if is_local else settings["backbone"],
+        base_model=None if is_local else settings[start],
         language="en" if facts.corpus or facts.synthetic else None,
         tags=["mm_bert", "multimodal-sentiment", settings["model"], *(["synthetic"] if facts.synthetic else [])],
         eval_results=[result for split in scored for result in _eval_results(facts, split, results[split])],
@@ -47,6 +48,7 @@ def model_card(
         metadata,
         str(Path(__file__).with_name("card_template.md")),
         title=title,
+        start=settings[start],
         low=low,
         high=high,
         inputs=" and ".join(["words", *map(SENSES.__getitem__, processor.feature_dims)]),

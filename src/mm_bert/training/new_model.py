@@ -1,19 +1,23 @@
 """Makes a model and a processor that fit a training split."""
 
+import sys
 from typing import Any
 
 from ..data.access import iter_clips
 from ..data.facts import DataFacts, facts_of
+from ..inference.loading import load_trained
+from ..models.configuration_base import token_limit
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
 from ..models.registry import model_class_named
 from .arguments import TrainingArguments, split_settings
+from .warm_start import copy_trained_layers, shared_modalities
 
 
 def new_model(train_split: Any, **settings: Any) -> tuple[Any, MMBertProcessor]:
-    """An untrained model and its fitted processor, for a training loop of your own.
+    """A new model and its fitted processor, for a training loop of your own.
 
-    `settings` are `model`, `backbone`, `modalities`, `max_length` and the model's config fields.
+    `settings` are `model`, `backbone` or `init_from`, `modalities`, `max_length` and the model's config fields.
     """
     return build_model(train_split, facts_of(train_split), *split_settings(settings))
 
@@ -27,13 +31,23 @@ def build_model(
             raise InputError(f"The modalities include {name}, but the training split has no {name!r} features.")
     widths: dict[str, Any] = {f"{name}_dim": facts.feature_dims[name] for name in names}
     model_class = model_class_named(arguments.model)
-    processor = MMBertProcessor.from_pretrained(
-        arguments.backbone,
-        max_length=arguments.max_length,
-        word_aligned=model_class.config_class.word_aligned,
-        row_kinds={name: facts.row_kinds[name] for name in names},
-        extractors=facts.extractors,
-        **widths,
-    ).fit(iter_clips(train_split))
-    model = model_class.from_backbone(arguments.backbone, label_range=facts.label_range, **widths, **config_fields)
+    fields = {"word_aligned": model_class.config_class.word_aligned, "extractors": facts.extractors, **widths}
+    fields["row_kinds"] = {name: facts.row_kinds[name] for name in names}
+    config_fields = {"label_range": facts.label_range, **widths, **config_fields}
+    if not arguments.init_from:
+        processor = MMBertProcessor.from_pretrained(arguments.backbone, max_length=arguments.max_length, **fields)
+        processor.fit(iter_clips(train_split))
+        return model_class.from_backbone(arguments.backbone, **config_fields), processor
+
+    earlier, earlier_processor = load_trained(arguments.init_from, device="cpu")
+    limit = token_limit(earlier.config.text_config)
+    processor = MMBertProcessor(earlier_processor.tokenizer, min(arguments.max_length or limit, limit), **fields)
+    processor.fit(iter_clips(train_split))
+    model = model_class.around(earlier.float().backbone, **config_fields)
+    # Features keep the scale on which their layers were learnt.
+    kept = shared_modalities(earlier_processor, processor) if type(earlier) is model_class else []
+    processor.scaling |= {name: earlier_processor.scaling[name] for name in kept}
+    copy_trained_layers(earlier, model, kept)
+    if arguments.progress and (fresh := " and ".join(name for name in names if name not in kept)):
+        print(f"The layers for {fresh} start afresh: the earlier model has none for these features.", file=sys.stderr)
     return model, processor

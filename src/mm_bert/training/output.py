@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ..inference.loading import METRICS_FILE
 from ..jsonfiles import to_json
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
@@ -12,7 +13,6 @@ from .arguments import TrainingArguments
 from .checkpoints import Checkpoints, move_into_place
 from .record import require_same_run
 
-METRICS_FILE = "metrics.json"
 CARD_FILE = "README.md"
 RECORD_FILE = "training_run.json"
 

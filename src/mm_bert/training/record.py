@@ -2,6 +2,7 @@
 
 import json
 import platform
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ def make_record(
     arguments: TrainingArguments, config: Any, facts: DataFacts, fingerprint: str, processes: int
 ) -> dict[str, Any]:
     settings = {entry.name: getattr(arguments, entry.name) for entry in settings_of(Recipe)}
+    del settings["backbone" if arguments.init_from else "init_from"]
     settings["modalities"] = ",".join(["text", *config.feature_dims])
     settings |= {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
     record = {
@@ -33,6 +35,7 @@ def make_record(
 
 def require_same_run(earlier: dict[str, Any], record: dict[str, Any], folder: Path) -> None:
     before, now = ({**each["settings"], "processes": each["processes"]} for each in (earlier, record))
+    before = asdict(Recipe()) | before  # a record need not name a setting that it leaves alone
     if changed := [f"{name} was {before.get(name)}, not {now[name]}" for name in now if before.get(name) != now[name]]:
         raise InputError(f"The run in {folder} had other settings, so it cannot be resumed: {'; '.join(changed)}.")
     if earlier["data_fingerprint"] != record["data_fingerprint"]:

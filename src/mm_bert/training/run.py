@@ -10,6 +10,7 @@ from accelerate.utils import set_seed
 from ..data.facts import DataFacts, facts_of
 from ..data.loading import load_dataset
 from ..data.splits import SPLITS
+from ..inference.loading import training_data_of
 from .arguments import ALL_MODALITIES, split_settings
 from .data_checks import check_clips, check_splits
 from .hub import create_repository, push_to_hub
@@ -26,7 +27,7 @@ def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, 
 
     Args:
         data: a path or name for `load_dataset`, or a mapping from "train", "validation" and "test" to clips.
-        settings: any field of `TrainingArguments` or of the model's config.
+        settings: `recipe`, and any field of `TrainingArguments` or of the model's config, which overrides it.
 
     Returns:
         What `metrics.json` holds: the validation and test metrics, the best epoch, and each epoch's history.
@@ -82,6 +83,9 @@ def _train_and_save(loop: TrainingLoop, folder: OutputFolder, facts: DataFacts) 
     sizes = {split: len(clips) for split, clips in loop.data.items()}
     results["data"] = {"name": facts.title, "clips": sizes, "fingerprint": facts.fingerprint}
     results["data"]["split_seed"] = (facts.loaded_with or {}).get("split_seed", 0)
+    if arguments.init_from:
+        earlier = training_data_of(arguments.init_from)
+        results["data"]["earlier"] = [*earlier.get("earlier", []), earlier.get("name", "unknown data")]
     if accelerator.is_main_process:
         card = model_card(loop.model, loop.processor, facts, record, results)
         folder.save(loop.model, loop.processor, record, results, card)

@@ -1,0 +1,53 @@
+"""Starts a model from a trained one, with as much of it as fits the new data."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from transformers import AutoConfig
+
+from ..inference.loading import require_trained
+from ..media.settings import PARTS
+from ..models.processing import MMBertProcessor
+from ..models.settings import settings_of
+
+LARGEST_DRIFT = 3.0  # of a typical column: its mean, in the earlier deviations, and its deviation, as a factor
+
+
+def architecture_of(name: str, model: str | None) -> dict[str, Any]:
+    """The trained model's kind and config fields, unless `model` asks for another kind."""
+    require_trained(name)
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if model not in (None, config.model_type):
+        return {}
+    return {"model": config.model_type} | {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
+
+
+def shared_modalities(earlier: MMBertProcessor, new: MMBertProcessor) -> list[str]:
+    """Those whose features are of one kind in both. A width can agree by chance, so the values must agree too."""
+
+    def kind(processor: MMBertProcessor, name: str) -> list[Any]:
+        extractors = [(processor.extractors or {}).get(key) for key in PARTS[name]]
+        return [processor.feature_dims.get(name), processor.row_kinds.get(name), *extractors]
+
+    def is_near(name: str) -> bool:
+        before, now = earlier.scaling[name], new.scaling[name]
+        shifts = np.abs(np.subtract(now["mean"], before["mean"])) / before["std"]
+        stretches = np.exp(np.abs(np.log(np.divide(now["std"], before["std"]))))
+        return bool(np.median(np.maximum(shifts, stretches)) < LARGEST_DRIFT)
+
+    return [name for name in earlier.scaling if kind(earlier, name) == kind(new, name) and is_near(name)]
+
+
+def copy_trained_layers(earlier: Any, model: Any, modalities: Collection[str]) -> None:
+    """Copy the head, and those weights of the fusion that fit and belong to no modality but these."""
+    model.head.load_state_dict(earlier.head.state_dict())
+    if type(earlier) is not type(model) or earlier.fusion is None or model.fusion is None:
+        return
+    changed, own = set(model.config.feature_dims) - set(modalities), model.fusion.state_dict()
+    fitting = {
+        key: weight
+        for key, weight in earlier.fusion.state_dict().items()
+        if key in own and own[key].shape == weight.shape and not changed & set(key.split("."))
+    }
+    model.fusion.load_state_dict(fitting, strict=False)
