@@ -98,6 +98,18 @@ def test_uneven_accumulation_equals_one_large_batch(backbone):
     torch.testing.assert_close(parts, whole)
 
 
+def test_a_very_long_clip_gets_a_pass_of_its_own_and_the_gradient_is_the_same(backbone, monkeypatch):
+    clips = make_clips([4, 9, 2, 6])
+    clips[2]["audio"] = clips[2]["audio"].repeat(500, axis=0)
+    model, processor = lively_model("chfn", backbone)
+    update = Updater(model, processor, clips, TrainingArguments(), Accelerator())
+    assert [batch["audio"].shape[:2] for batch in update._batches_of(0)] == [(1, 2500), (3, 19)]
+
+    whole = gradient_of_first_step(backbone)
+    monkeypatch.setattr("mm_bert.training.updates.ORDINARY_ROWS", 1)
+    torch.testing.assert_close(gradient_of_first_step(backbone), whole)
+
+
 def test_the_gradient_is_clipped(backbone):
     assert gradient_of_first_step(backbone, max_grad_norm=0.01).norm() == pytest.approx(0.01, rel=1e-3)
 

@@ -46,10 +46,19 @@ def _run_layer(layer: Any, states: Tensor, layout: Packing | Rectangle, first_on
         strict=True,
     )
     dropout = attention.dropout.p if layer.training else 0.0
-    with sdpa_kernel(ATTENTION_KERNELS) if states.is_cuda else nullcontext():
-        contexts = [nn.functional.scaled_dot_product_attention(*group, dropout_p=dropout) for group in groups]
+    contexts = [_attend(*group, dropout) for group in groups]
     attended = _add_and_norm(layer.attention.output, layout.merge_heads(contexts, first_only), wanted)
     return _add_and_norm(layer.output, _widen(layer.intermediate, attended, attention.config), attended)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, key_mask: Tensor, dropout: float) -> Tensor:
+    if query.is_cpu and (dropout or torch.onnx.is_in_onnx_export()):
+        # Here torch has no fused kernel, and its fallback makes twice the passes.
+        scores = torch.where(key_mask, 0.0, -torch.inf).add(query @ key.mT, alpha=query.shape[-1] ** -0.5)
+        weights = scores.softmax(dim=-1).to(value.dtype)
+        return (weights * dropout_factors(weights, dropout) if dropout else weights) @ value
+    with sdpa_kernel(ATTENTION_KERNELS) if query.is_cuda else nullcontext():
+        return nn.functional.scaled_dot_product_attention(query, key, value, key_mask, dropout)
 
 
 def _widen(block: Any, states: Tensor, config: Any) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..data.access import iter_clips
 from ..data.facts import DataFacts, facts_of
-from ..inference.loading import load_trained
+from ..inference.loading import load_trained, require_pytorch
 from ..models.configuration_base import token_limit
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
@@ -40,6 +40,7 @@ def build_model(
         return model_class.from_backbone(arguments.backbone, **config_fields), processor
 
     earlier, earlier_processor = load_trained(arguments.init_from, device="cpu")
+    require_pytorch(earlier, "Training")
     limit = token_limit(earlier.config.text_config)
     processor = MMBertProcessor(earlier_processor.tokenizer, min(arguments.max_length or limit, limit), **fields)
     processor.fit(iter_clips(train_split))

@@ -66,6 +66,16 @@ def set_dropout(module: torch.nn.Module, rate: float) -> None:
             part.p = rate
 
 
+def clip_gradients(weights: list[Any], limit: float, optimizer: Any, accelerator: Accelerator) -> None:
+    if accelerator.device.type != "cpu":
+        accelerator.clip_grad_norm_(weights, limit)
+        return
+    # On a CPU, passes over memory are what costs. A dot product is the fastest, and fused AdamW scales as it reads.
+    gradients = [weight.grad.flatten() for weight in weights if weight.grad is not None]
+    norm = torch.stack([gradient.dot(gradient) for gradient in gradients]).sum().sqrt()
+    optimizer.optimizer.grad_scale = (norm / limit).clamp_min(1)
+
+
 def set_learning_rates(optimizer: Any, step: int, total_steps: int, warmup: float) -> None:
     """A linear rise, then a linear fall. It depends on the step alone, so there is no state to save."""
     rising_steps = int(warmup * total_steps)

@@ -1,6 +1,7 @@
 """Which clips each process trains on at each step, and the update itself."""
 
 import math
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -11,11 +12,14 @@ from accelerate import Accelerator
 
 from ..data.access import readable, take
 from ..models.collator import MMBertCollator
-from ..models.grouping import real_lengths
-from ..models.processing import MMBertProcessor
+from ..models.grouping import length_groups, real_lengths
+from ..models.processing import Clip, MMBertProcessor
+from .allocator import keep_freed_memory
 from .arguments import TrainingArguments
 from .cuda_graphs import Batch, GraphedPasses, can_use_graphs, with_round_lengths
-from .optimization import make_optimizer, set_dropout, set_learning_rates
+from .optimization import clip_gradients, make_optimizer, set_dropout, set_learning_rates
+
+ORDINARY_ROWS = 1024  # clips up to this length count as equally long
 
 
 class Updater:
@@ -35,6 +39,8 @@ class Updater:
             model.activation_checkpointing_enable()
         if arguments.backbone_dropout is not None:
             set_dropout(model.backbone, arguments.backbone_dropout)
+        if accelerator.device.type == "cpu":
+            keep_freed_memory()
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
         self.clips_per_step = arguments.batch_size * arguments.gradient_accumulation_steps * accelerator.num_processes
@@ -65,11 +71,10 @@ class Updater:
             with nullcontext() if batch is batches[-1] else accelerator.no_sync(self.model):
                 total += self.passes(on_device, real_lengths(batch["attention_mask"]))
         if arguments.max_grad_norm:
-            accelerator.clip_grad_norm_(self.weights, arguments.max_grad_norm)
+            clip_gradients(self.weights, arguments.max_grad_norm, self.optimizer, accelerator)
         set_learning_rates(self.optimizer, step, self.total_steps, arguments.warmup)
         self.optimizer.step()
-        # Graphs write to fixed addresses, and a CPU would spend a tenth of the step on faulting freed memory in.
-        self.optimizer.zero_grad(set_to_none=accelerator.device.type != "cpu" and not self.uses_graphs)
+        self.optimizer.zero_grad(set_to_none=not self.uses_graphs)  # graphs write to fixed addresses
         self.prepared = {step + 1: self._batches_of(step + 1)}  # while a GPU is still at work
         return total
 
@@ -78,17 +83,27 @@ class Updater:
         accelerator, size, everyone = self.accelerator, self.arguments.batch_size, self.clips_of(step)
         own = everyone[accelerator.process_index :: accelerator.num_processes]
         batches = []
+        parts = [take(self.clips, own[start : start + size]) for start in range(0, len(own), size)]
         # A process left with no clip must still join the exchange of gradients: it runs one, counted as none.
-        for indices in [own[start : start + size] for start in range(0, len(own), size)] or [[]]:
-            batch = dict(self.collator(take(self.clips, indices or everyone[:1])))
+        for clips in [group for part in parts for group in self._long_clips_apart(part)] or [[]]:
+            batch = dict(self.collator(clips or take(self.clips, everyone[:1])))
             if self.uses_graphs:
                 batch = with_round_lengths(batch, self.model.config)
             # Gradients are averaged over processes; this gives every clip of the step the same weight.
             batch["weight"] = torch.tensor(accelerator.num_processes / len(everyone))
-            batch["count"] = torch.tensor(len(indices))
+            batch["count"] = torch.tensor(len(clips))
             is_cuda = accelerator.device.type == "cuda"
             batches.append({key: tensor.pin_memory() for key, tensor in batch.items()} if is_cuda else batch)
         return batches
+
+    def _long_clips_apart(self, clips: Sequence[Clip]) -> list[list[Clip]]:
+        """Frames are padded to the longest clip's, so a very long one gets a pass of its own."""
+        processor = self.collator.processor
+        names = () if processor.word_aligned else processor.feature_dims
+        rows = [
+            max([ORDINARY_ROWS, *(len(clip[name]) for name in names if clip.get(name) is not None)]) for clip in clips
+        ]
+        return [[clips[index] for index in group] for group in length_groups(rows)]
 
 
 def _forward_and_backward(model: Any, accelerator: Accelerator, batch: Batch, lengths: list[int]) -> torch.Tensor:

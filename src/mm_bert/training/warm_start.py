@@ -9,6 +9,7 @@ from transformers import AutoConfig
 from ..inference.loading import require_trained
 from ..media.settings import PARTS
 from ..models.processing import MMBertProcessor
+from ..models.registry import MODELS
 from ..models.settings import settings_of
 
 LARGEST_DRIFT = 3.0  # of a typical column: its mean, in the earlier deviations, and its deviation, as a factor
@@ -18,7 +19,7 @@ def architecture_of(name: str, model: str | None) -> dict[str, Any]:
     """The trained model's kind and config fields, unless `model` asks for another kind."""
     require_trained(name)
     config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-    if model not in (None, config.model_type):
+    if model not in (None, config.model_type) or config.model_type not in MODELS:
         return {}
     return {"model": config.model_type} | {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
 
