@@ -12,7 +12,7 @@ from mm_bert.inference.loading import load_trained
 
 def test_scores_keep_the_order_of_the_clips_across_windows_and_batches(model_name, backbone, monkeypatch):
     monkeypatch.setattr(batching, "WINDOW_CLIPS", 50)
-    monkeypatch.setitem(batching.TOKENS_PER_BATCH, "cpu", 60)
+    monkeypatch.setattr("mm_bert.inference.prediction.token_budget", lambda *_: 60)
     model, processor = lively_model(model_name, backbone)
     clips = make_clips(np.random.default_rng(0).integers(1, 25, 150))
     expected = scores_of(model, processor, clips)
@@ -24,7 +24,7 @@ def test_scores_keep_the_order_of_the_clips_across_windows_and_batches(model_nam
 
 def test_a_very_long_clip_gets_a_batch_of_its_own():
     window = [{"input_ids": np.zeros(9), "audio": np.zeros((frames, 1))} for frames in (60, 50_000, 40, 50)]
-    assert list(batching.batches_by_length(window, "cpu")) == [[0, 2, 3], [1]]
+    assert list(batching.batches_by_length(window, 384)) == [[0, 2, 3], [1]]
 
 
 def test_no_clips_give_no_scores(backbone):

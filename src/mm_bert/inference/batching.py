@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from ..models.processing import Encoded
 
-TOKENS_PER_BATCH = {"cpu": 1536, "accelerator": 16384}
 ROWS_PER_TOKEN = 32  # feature rows that a batch may hold for each token that it may hold
-WINDOW_CLIPS = 4096
-WINDOW_BYTES = 2**27
+WINDOW_CLIPS = 2048
+WINDOW_BYTES = 2**26
 
 
 def windows(chunks: Iterable[list[Encoded]]) -> Iterator[list[Encoded]]:
@@ -24,12 +23,16 @@ def windows(chunks: Iterable[list[Encoded]]) -> Iterator[list[Encoded]]:
         yield window
 
 
-def batches_by_length(window: list[Encoded], device_type: str) -> Iterator[list[int]]:
+def token_budget(device_type: str, width: int) -> int:
+    """A CPU is fastest when a batch stays in its cache, as long as the products outweigh Python's time."""
+    return min(max(256, 320 * 768**2 // width**2), 4096) if device_type == "cpu" else 16384
+
+
+def batches_by_length(window: list[Encoded], budget: int) -> Iterator[list[int]]:
     """Indices, in batches whose padded size is within budget. A clip past the budget goes alone."""
-    budget = TOKENS_PER_BATCH["cpu" if device_type == "cpu" else "accelerator"]
     costs = [max(len(inputs["input_ids"]), max(map(len, inputs.values())) / ROWS_PER_TOKEN) for inputs in window]
     batch: list[int] = []
-    for index in sorted(range(len(window)), key=costs.__getitem__):
+    for index in sorted(range(len(window)), key=lambda index: (costs[index], len(window[index]["input_ids"]))):
         if batch and costs[index] * (len(batch) + 1) > budget:
             yield batch
             batch = []

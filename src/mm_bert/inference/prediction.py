@@ -1,6 +1,7 @@
 """The one batched prediction, which training, evaluation and the command line share."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from ..models.errors import InputError
 from ..models.features import MODALITIES
 from ..models.findings import Findings
 from ..models.processing import Encoded, MMBertProcessor
-from .batching import batches_by_length, windows
+from .batching import batches_by_length, token_budget, windows
+from .threads import side_by_side
 
 ENOUGH_TO_TELL_KIND = 20  # clips; among fewer, frames can be as many as words by chance
 
@@ -56,25 +58,41 @@ def predict_in_detail(
     return Prediction(scores, findings.lacking)
 
 
-@torch.no_grad()
 def score_encoded(
     model: Any, processor: MMBertProcessor, chunks: Iterable[list[Encoded]], bar: Any = None
 ) -> np.ndarray:
-    was_training = model.training
-    model.eval()
+    device = model.device
+    budget = token_budget(device.type, model.config.text_config.hidden_size)
+
+    @torch.no_grad()
+    def score(clips: list[Encoded]) -> list[float]:
+        lengths = [len(clip["input_ids"]) for clip in clips]
+        return model(**processor.pad(clips).to(device), lengths=lengths).logits[:, 0].tolist()
+
     scores = [np.zeros(0)]
-    try:
+    with _evaluating(model):
         for window in windows(chunks):
+            batches = list(batches_by_length(window, budget))
+            inputs = [[window[index] for index in batch] for batch in batches]
             scores.append(np.empty(len(window)))
-            for batch in batches_by_length(window, model.device.type):
-                inputs = processor.pad([window[index] for index in batch]).to(model.device)
-                lengths = [len(window[index]["input_ids"]) for index in batch]
-                scores[-1][batch] = model(**inputs, lengths=lengths).logits[:, 0].tolist()
-                if bar is not None:
-                    bar.update(len(batch))
-    finally:
-        model.train(was_training)
+            with closing(side_by_side(score, inputs, device)) as results:
+                for batch, result in zip(batches, results, strict=True):
+                    scores[-1][batch] = result
+                    if bar is not None:
+                        bar.update(len(batch))
     return np.concatenate(scores)
+
+
+@contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    training = [module for module in model.modules() if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True
 
 
 def check_features(processor: MMBertProcessor, clips: Any, without: Collection[str] = ()) -> None:

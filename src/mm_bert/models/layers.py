@@ -49,14 +49,17 @@ class TemporalConvolution(nn.Conv1d):
     """A length-keeping convolution over (B, T, d), which neither reads nor writes masked steps."""
 
     def forward(self, rows: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        hidden = ~mask[..., None]
-        reach = self.kernel_size[0] - 1
+        real = mask[..., None].to(rows.dtype)
+        reach, steps = self.kernel_size[0] - 1, rows.shape[1]
         # An even kernel leans forwards, so that the first token always sees a word.
-        padded = nn.functional.pad(rows.masked_fill(hidden, 0).transpose(1, 2), (reach // 2, reach - reach // 2))
-        return super().forward(padded).transpose(1, 2).masked_fill(hidden, 0)
+        padded = nn.functional.pad(rows * real, (0, 0, reach // 2, reach - reach // 2))
+        # As a matrix product, it needs no new kernel for each length, and rounds alike whatever the padding.
+        windows = torch.cat([padded[:, offset : offset + steps] for offset in range(reach + 1)], dim=-1)
+        return nn.functional.linear(windows, self.weight.mT.flatten(1), self.bias) * real
 
 
 def masked_softmax(scores: Tensor, query_mask: Tensor, key_mask: Tensor) -> Tensor:
     """Softmax of (B, Q, K) scores over the real keys. A masked query, or one with no key, gets zeros."""
-    weights = scores.masked_fill(~key_mask[:, None], torch.finfo(scores.dtype).min).softmax(dim=-1)
+    lowest = max(torch.finfo(scores.dtype).min, -1e30)  # the ONNX exporter writes constants in float32
+    weights = scores.masked_fill(~key_mask[:, None], lowest).softmax(dim=-1)
     return weights * (query_mask & key_mask.any(dim=1, keepdim=True))[..., None]

@@ -3,10 +3,12 @@
 import csv
 import io
 import json
+import mmap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +22,7 @@ from .failed_downloads import refuse_failed_download
 TITLE_LINES = 30  # how far down the header may be
 DELIMITERS = ",;\t|"
 LONGEST_CELL = 2**30  # characters; features may stand in a cell
+PARQUET_ROWS = 256  # decoded at a time
 
 HeaderTest = Callable[[Sequence[Any]], int]
 
@@ -131,8 +134,10 @@ def _json_lines(path: Path, known_columns: HeaderTest) -> Table:
 
 def _parquet(path: Path, known_columns: HeaderTest) -> Table:
     try:
-        table = pq.ParquetFile(path, memory_map=True).read()
+        table = _memory_mapped(pq.ParquetFile(path, memory_map=True))
     except (pa.ArrowException, OSError) as error:
+        if getattr(error, "errno", None):  # such as a full disk, which is no fault of the file's
+            raise
         raise InputError(f"{path.name} is a truncated or damaged Parquet file: {error}") from error
     # Features stay Arrow scalars until their clip is written: as Python lists they would take ten times the memory.
     columns = [
@@ -141,6 +146,16 @@ def _parquet(path: Path, known_columns: HeaderTest) -> Table:
     ]
     rows = [(f"row {number}", cells) for number, cells in enumerate(zip(*columns, strict=True), start=1)]
     return Table("Parquet table", table.column_names, list(rows))
+
+
+def _memory_mapped(parquet: pq.ParquetFile) -> pa.Table:
+    """Decoded into a temporary file, so that the features need not fit in memory."""
+    with TemporaryFile() as file:
+        with pa.ipc.new_stream(file, parquet.schema_arrow) as stream:
+            for batch in parquet.iter_batches(PARQUET_ROWS):
+                stream.write(batch)
+        file.flush()
+        return pa.ipc.open_stream(pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))).read_all()
 
 
 TABLE_READERS = {
