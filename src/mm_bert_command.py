@@ -1,0 +1,16 @@
+"""Starts `mm-bert`. It lies outside the package in order to act before the package is imported."""
+
+import gc
+import os
+
+
+def main() -> int:
+    # oneDNN would keep kernels for 1,024 shapes of input, so memory would grow with the clips seen.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+    # The libraries make objects that never die, and searching them for garbage takes over a second.
+    gc.disable()
+    from mm_bert.cli.main import main as run_command
+
+    gc.freeze()
+    gc.enable()
+    return run_command()
