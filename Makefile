@@ -18,5 +18,5 @@ test: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,media]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,media,onnx]"
 	touch $@

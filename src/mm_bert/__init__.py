@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-from transformers import AutoModel
+from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .evaluation.metrics import compute_metrics
+from .inference.exported import ExportedConfig, ExportedModel
 from .inference.pipeline import TASK, MultimodalSentimentPipeline
 from .models.collator import MMBertCollator
 from .models.configuration_base import MMBertConfig
@@ -25,6 +26,9 @@ from .models.settings import setting
 
 __version__ = "0.1.0"
 
+AutoConfig.register(ExportedConfig.model_type, ExportedConfig)
+AutoModel.register(ExportedConfig, ExportedModel)
+AutoProcessor.register(ExportedConfig, MMBertProcessor)
 PIPELINE_REGISTRY.register_pipeline(TASK, pipeline_class=MultimodalSentimentPipeline, pt_model=AutoModel)
 
 # These need `datasets` or `evaluate`, which take seconds to import, so they load on first use.
@@ -35,6 +39,7 @@ _LAZY_MODULES = {
     "evaluate": "evaluation.scoring",
     "evaluate_in_detail": "evaluation.scoring",
     "explain": "inference.explanation_page",
+    "export": "inference.export",
     "inspect_dataset": "data.inspection",
     "load_clips": "data.loading",
     "load_dataset": "data.loading",

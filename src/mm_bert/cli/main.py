@@ -14,7 +14,7 @@ from huggingface_hub.errors import HFValidationError
 from .. import __version__
 from ..formatting import printable
 from ..models.errors import InputError, InputWarning
-from . import compare, evaluate, explain, inspect, predict, train
+from . import compare, evaluate, explain, export, inspect, predict, train
 from .options import Parser
 
 COMMANDS = {
@@ -24,6 +24,7 @@ COMMANDS = {
     "inspect": inspect,
     "compare": compare,
     "explain": explain,
+    "export": export,
 }
 
 

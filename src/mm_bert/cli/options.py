@@ -66,9 +66,13 @@ def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options | ({"extractors": extractors} if extractors else {})
 
 
-def add_model_options(parser: argparse.ArgumentParser, can_leave_out: bool = True) -> None:
+def add_model_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a trained model's folder or Hub id")
     parser.add_argument("--revision", default="main", help="the Hub branch, tag or commit")
+
+
+def add_model_options(parser: argparse.ArgumentParser, can_leave_out: bool = True) -> None:
+    add_model_source(parser)
     parser.add_argument("--cpu", action="store_true", help="use the CPU even where there is a GPU")
     if can_leave_out:
         parser.add_argument(

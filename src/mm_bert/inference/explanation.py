@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..models.processing import MMBertProcessor
+from .loading import require_pytorch
 
 PATH_STEPS = 12
 SENTENCE = "(sentence)"  # the first token, from which the score is read
@@ -31,6 +32,7 @@ class Explanation:
 @torch.no_grad()
 def explain_clip(model: Any, processor: MMBertProcessor, clip: Mapping[str, Any]) -> Explanation:
     """`model` must be in evaluation mode."""
+    require_pytorch(model, "An explanation")
     batch = dict(processor.pad(processor.encode([clip])).to(model.device))
     words, word_indices = processor.words_of_tokens(clip)
     # (words, tokens), true for each word's tokens.

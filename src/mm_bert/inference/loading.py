@@ -11,6 +11,7 @@ from transformers.utils import cached_file
 
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
+from .exported import ExportedModel
 
 METRICS_FILE = "metrics.json"
 
@@ -28,6 +29,13 @@ def require_trained(name: str, revision: str = "main") -> None:
         raise InputError(f"There is no model folder {name!r}. Give a folder that `mm-bert train` wrote, or a Hub id.")
     if "format_version" not in PreTrainedConfig.get_config_dict(name, revision=revision)[0]:
         raise InputError(f"{name} holds no trained mm_bert model. Train one with `mm-bert train`.")
+
+
+def require_pytorch(model: Any, purpose: str) -> None:
+    if isinstance(model, ExportedModel):
+        raise InputError(
+            f"{purpose} needs the trained model, and this is an export. Give the one that it was made from."
+        )
 
 
 def training_data_of(name: str, revision: str = "main") -> dict[str, Any]:

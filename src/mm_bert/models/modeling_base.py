@@ -26,6 +26,16 @@ class SequenceRegressionOutput(ModelOutput):
     fusion_shift: Tensor | None = None  # (B, L)
 
 
+def require_right_padding(mask: Tensor) -> None:
+    if (mask[:, 1:] & ~mask[:, :-1]).any():
+        raise InputError("attention_mask must be padded on the right only.")
+
+
+def require_shape(name: str, rows: Tensor, clips: int, width: int) -> None:
+    if rows.ndim != 3 or rows.shape[0] != clips or rows.shape[2] != width:
+        raise InputError(f"{name} has shape {tuple(rows.shape)}, and the model takes ({clips}, T, {width}).")
+
+
 class RegressionHead(nn.Module):
     def __init__(self, config: MMBertConfig) -> None:
         super().__init__()
@@ -174,8 +184,8 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
         if attention_mask is None:
             return torch.ones_like(input_ids, dtype=torch.bool)
         mask = attention_mask.bool()
-        if check_padding and (mask[:, 1:] & ~mask[:, :-1]).any():
-            raise InputError("attention_mask must be padded on the right only.")
+        if check_padding:
+            require_right_padding(mask)
         return mask
 
     def _streams(self, token_mask: Tensor, given: dict[str, tuple[Tensor | None, Tensor | None]]) -> dict[str, Stream]:
@@ -191,8 +201,7 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
                 # Masked rows keep every weight in the graph, which training on several processes needs.
                 mask = token_mask.new_zeros(clips, tokens if self.config.word_aligned else 1)
                 rows = mask.new_zeros(*mask.shape, width)
-            if rows.ndim != 3 or len(rows) != clips or rows.shape[2] != width:
-                raise InputError(f"{name} has shape {tuple(rows.shape)}, and the model takes ({clips}, T, {width}).")
+            require_shape(name, rows, clips, width)
             mask = token_mask.new_ones(rows.shape[:2]) if mask is None else mask.bool()
             if self.config.word_aligned:
                 if rows.shape[1] != tokens:
@@ -203,5 +212,5 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
                 mask = mask & token_mask
             if self.training:
                 mask = mask & (torch.rand(clips, 1, device=mask.device) >= self.config.modality_dropout)
-            streams[name] = Stream(rows.to(self.dtype).masked_fill(~mask[..., None], 0), mask)
+            streams[name] = Stream(torch.where(mask[..., None], rows.to(self.dtype), 0), mask)
         return streams

@@ -36,14 +36,18 @@ class CHFNFusion(nn.Module):
         self.to_key = nn.Linear(config.fusion_size, config.fusion_size, bias=False)
         self.to_value = nn.Linear(config.fusion_size, hidden_size, bias=False)
         self.shift = WordShift(config)
+        self.attention_dtype: torch.dtype | None = None  # by default, the weights'
 
     def forward(self, words: Tensor, token_mask: Tensor, streams: dict[str, Stream]) -> Fused:
         """Returns the shifted words, (B, L, H), and their attention over audio then vision, (B, L, Ta + Tv)."""
         frames = torch.cat([self.encoders[name](stream) for name, stream in streams.items()], dim=1)
         frame_mask = torch.cat([stream.mask for stream in streams.values()], dim=1)
-        scores = self.to_query(words) @ self.to_key(frames).mT / math.sqrt(frames.shape[-1])  # (3)
+        queries, keys, frames = (
+            x.to(self.attention_dtype or x.dtype) for x in (self.to_query(words), self.to_key(frames), frames)
+        )
+        scores = queries @ keys.mT / math.sqrt(frames.shape[-1])  # (3)
         attention = masked_softmax(scores, token_mask, frame_mask)  # (4)
-        shift = self.to_value(attention @ frames)  # (5), multiplied in the cheaper order
+        shift = self.to_value((attention @ frames).to(words.dtype))  # (5), multiplied in the cheaper order
         return self.shift(words, shift)._replace(attention=attention)  # (6), (7)
 
 
