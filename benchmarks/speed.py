@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import torch
 import transformers
 from baselines import BATCH_SIZE, MAX_TOKENS, BestStock, PeersRecipe
@@ -16,12 +17,15 @@ from random_backbone import save_random_backbone
 from turns import quieten, started, take_turns
 
 import mm_bert
+from mm_bert.inference.loading import load_trained
 from mm_bert.training.optimization import make_accelerator
 from mm_bert.training.updates import Updater
 
 PEERS = "Peers' recipe"
 PREDICTION_ROUNDS = 2
 GPU_EPOCHS = 4
+SINGLE_CLIPS = 100
+EXPORTS = {"CHFN, ONNX": ("chfn", False), "CHFN, int8": ("chfn", True), "CM-BERT, int8": ("cm-bert", True)}
 
 
 class Product:
@@ -40,6 +44,16 @@ class Product:
         return mm_bert.predict(self.model, self.processor, clips)
 
 
+class Export:
+    """`predict` on an exported folder."""
+
+    def __init__(self, folder, *unused):
+        self.model, self.processor = load_trained(str(folder))
+
+    def predict(self, clips):
+        return mm_bert.predict(self.model, self.processor, clips)
+
+
 class Timed:
     """Holds the test clips, so that sending them is not timed."""
 
@@ -53,6 +67,10 @@ class Timed:
     def predict(self, part):
         self.contender.predict(self.test[part])
 
+    def predict_singly(self, indices):
+        for index in indices:
+            self.contender.predict([self.test[index]])
+
 
 def contenders(device):
     kinds = {PEERS: PeersRecipe, "Best stock": BestStock}
@@ -62,12 +80,22 @@ def contenders(device):
     return kinds
 
 
+def exported_contenders(backbone, clips, folder):
+    kinds = {}
+    for title, (model, int8) in EXPORTS.items():
+        for part in mm_bert.new_model(clips, model=model, backbone=backbone, max_length=MAX_TOKENS):
+            part.save_pretrained(folder / model)
+        mm_bert.export(folder / model, folder / title, int8=int8)
+        kinds[title] = partial(Export, folder / title)
+    return kinds
+
+
 def measure(options, folder):
     training = list(timed_clips(options.table, "train"))
     test = list(timed_clips(options.table, "test"))[: options.clips]
     backbone = options.backbone
     if options.random_weights:
-        backbone = save_random_backbone(folder, [clip["text"] for clip in training + test])
+        backbone = save_random_backbone(folder / "backbone", [clip["text"] for clip in training + test])
     steps = options.steps or {"cpu": 10, "cuda": 50}[options.device]
     tokenizer = transformers.AutoTokenizer.from_pretrained(backbone)
     training = representative_batches(training, tokenizer, BATCH_SIZE, steps)
@@ -76,25 +104,37 @@ def measure(options, folder):
     else:
         warm_up, turns = [0, 0], [[step] for step in range(steps)]
 
-    kinds = contenders(options.device)
+    trainers = kinds = contenders(options.device)
+    if options.device == "cpu" and not options.no_exports:
+        kinds = trainers | exported_contenders(backbone, training, folder)
     makers = {name: partial(Timed, kind, backbone, training, test, options.device) for name, kind in kinds.items()}
+    singles = np.linspace(0, len(test) - 1, SINGLE_CLIPS, dtype=int)
     with started(makers) as connections:
-        take_turns(connections, "train", [warm_up])
-        training_seconds, peaks = take_turns(connections, "train", turns)
-        take_turns(connections, "predict", [slice(BATCH_SIZE if options.device == "cpu" else None)])
-        prediction_seconds, _ = take_turns(connections, "predict", [slice(None)] * PREDICTION_ROUNDS)
+        training_connections = {name: connections[name] for name in trainers}
+        take_turns(training_connections, "train", [warm_up])
+        training_seconds, peaks = take_turns(training_connections, "train", turns)
+        take_turns(connections, "predict", [slice(4 * BATCH_SIZE if options.device == "cpu" else None)])
+        batch_seconds, _ = take_turns(connections, "predict", [slice(None)] * PREDICTION_ROUNDS)
+        take_turns(connections, "predict_singly", [singles[:2]])
+        single_seconds, _ = take_turns(connections, "predict_singly", np.split(singles, 5))
+
+    def cell(seconds, name, figure):
+        return f"{figure(seconds[name]):.1f} ({seconds[PEERS] / seconds[name]:.2f}x)" if name in seconds else ""
 
     print(f"{options.device}, {torch.get_num_threads()} threads, {len(test)} test clips\n")
-    print("| | Training, ms per step | Speed-up | Peak memory, GB | Prediction, clips per s | Speed-up |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "| | Training, ms per step | Its peak memory, GB | Prediction, clips per s | One clip, ms |\n"
+        + "|---" * 5
+        + "|"
+    )
     for name in kinds:
-        training_gain = training_seconds[PEERS] / training_seconds[name]
-        prediction_gain = prediction_seconds[PEERS] / prediction_seconds[name]
-        clips_per_second = PREDICTION_ROUNDS * len(test) / prediction_seconds[name]
-        print(
-            f"| {name} | {1000 * training_seconds[name] / sum(map(len, turns)):.1f} | {training_gain:.2f}x "
-            f"| {peaks[name] / 1e9:.2f} | {clips_per_second:.1f} | {prediction_gain:.2f}x |"
-        )
+        cells = [
+            cell(training_seconds, name, lambda seconds: 1000 * seconds / sum(map(len, turns))),
+            f"{peaks[name] / 1e9:.2f}" if name in peaks else "",
+            cell(batch_seconds, name, lambda seconds: PREDICTION_ROUNDS * len(test) / seconds),
+            cell(single_seconds, name, lambda seconds: 1000 * seconds / SINGLE_CLIPS),
+        ]
+        print(f"| {' | '.join([name, *cells])} |")
 
 
 def main():
@@ -104,10 +144,11 @@ def main():
     parser.add_argument("--random-weights", action="store_true", help="use a random bert-base, and download nothing")
     parser.add_argument("--steps", type=int, help="distinct training steps to time (default: 10, or 50 on a GPU)")
     parser.add_argument("--clips", type=int, default=686, help="the most test clips to predict")
+    parser.add_argument("--no-exports", action="store_true", help="leave out the ONNX exports, as on a GPU")
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
     quieten()
     with TemporaryDirectory() as folder:
-        measure(parser.parse_args(), folder)
+        measure(parser.parse_args(), Path(folder))
 
 
 if __name__ == "__main__":
