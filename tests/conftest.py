@@ -60,7 +60,7 @@ def small_demo(demo):
 def trained(backbone, demo, tmp_path_factory):
     """The folder of a CHFN that has learnt the demo data."""
     folder = tmp_path_factory.mktemp("trained")
-    mm_bert.train(demo, folder, backbone=backbone, **QUICK | {"epochs": 8})
+    mm_bert.train(demo, folder, backbone=backbone, **QUICK | {"epochs": 16, "patience": 16, "learning_rate": 1.5e-3})
     return folder
 
 

@@ -43,3 +43,4 @@ if __name__ == "__main__":
         seen.clear()
     report["processes"] = accelerator.num_processes
     (folder / f"{accelerator.process_index}.json").write_text(json.dumps(report))
+    accelerator.state.destroy_process_group()  # or gloo's threads can abort the exit
