@@ -24,7 +24,7 @@ from .models.processing import MMBertProcessor
 from .models.registry import register_model
 from .models.settings import setting
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 AutoConfig.register(ExportedConfig.model_type, ExportedConfig)
 AutoModel.register(ExportedConfig, ExportedModel)

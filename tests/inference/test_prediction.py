@@ -27,6 +27,13 @@ def test_a_very_long_clip_gets_a_batch_of_its_own():
     assert list(batching.batches_by_length(window, 384)) == [[0, 2, 3], [1]]
 
 
+def test_a_clip_past_the_limit_is_refused_before_any_is_scored(backbone, monkeypatch):
+    monkeypatch.setattr("mm_bert.inference.prediction.score_encoded", None)
+    clips = [*make_clips(), {"id": "long", "text": "good", "audio": np.ones((60_001, 5))}]
+    with pytest.raises(InputError, match="audio of clip 'long' has 60001 rows, past the limit"):
+        mm_bert.predict(*lively_model("chfn", backbone), clips)
+
+
 def test_no_clips_give_no_scores(backbone):
     assert mm_bert.predict(*lively_model("chfn", backbone), []).shape == (0,)
 

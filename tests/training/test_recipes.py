@@ -51,6 +51,16 @@ def test_a_comparison_gives_its_control_the_same_recipe(backbone, small_demo, tm
         mm_bert.compare(small_demo, tmp_path, models=["chfn", "cm-bert"], **settings)
 
 
+def test_a_run_resumes_from_a_record_that_names_no_neutral_setting(backbone, small_demo, tmp_path):
+    results = mm_bert.train(small_demo, tmp_path, backbone=backbone, **QUICK)
+    record = json.loads((tmp_path / "training_run.json").read_text())
+    del record["settings"]["layer_decay"], record["settings"]["backbone_dropout"]
+    (tmp_path / "training_run.json").write_text(json.dumps(record))
+    assert mm_bert.train(small_demo, tmp_path, backbone=backbone, resume=True, **QUICK)["test"] == results["test"]
+    with pytest.raises(InputError, match="layer_decay was 1.0, not 0.9"):
+        mm_bert.train(small_demo, tmp_path, backbone=backbone, resume=True, layer_decay=0.9, **QUICK)
+
+
 def test_an_unknown_recipe_is_refused():
     with pytest.raises(InputError, match="no recipe 'bset'. Choose from default, paper, best"):
         split_settings({"recipe": "bset"})

@@ -20,7 +20,7 @@ from ..models.modeling_base import SequenceRegressionOutput, require_right_paddi
 from ..models.privacy import PrivateByDefault
 
 GRAPH_FILE = "model.onnx"
-WEIGHTS_FILE = "model.onnx.data"  # only past 2 GB, the most that the graph's file holds
+WEIGHTS_FILE = "model.onnx.data"  # only for weights that are too large for the graph's own file
 
 
 @contextmanager
@@ -60,6 +60,8 @@ class ExportedModel(PrivateByDefault, PreTrainedModel):
         return cls(ExportedConfig.from_pretrained(name, **source), [Path(file) for file in (graph, weights) if file])
 
     def save_pretrained(self, save_directory: Any, **options: Any) -> None:
+        if options.get("push_to_hub"):
+            raise InputError("Save the export first, then upload its folder with mm_bert.push_to_hub.")
         self.config.save_pretrained(save_directory)
         for file in self.files:
             if (copy := Path(save_directory, file.name)).resolve() != file.resolve():

@@ -13,7 +13,7 @@ from ..data.facts import recorded_facts
 from ..media.settings import FOREIGN_FEATURES, PARTS
 from ..models.alignment import ROW_KINDS
 from ..models.errors import InputError
-from ..models.features import MODALITIES
+from ..models.features import MODALITIES, require_within_limit
 from ..models.findings import Findings
 from ..models.processing import Encoded, MMBertProcessor
 from .batching import batches_by_length, token_budget, windows
@@ -111,6 +111,9 @@ def check_features(processor: MMBertProcessor, clips: Any, without: Collection[s
                 f"The model needs {name}, and the data has no column {name!r}. Add it, or score without it: "
                 f"--without {name}, or without=[{name!r}] in Python."
             )
+        # Now, and not when its turn comes. `load_dataset` has checked its own clips.
+        for index, clip in enumerate(clips if isinstance(clips, list) else ()):
+            require_within_limit(clip.get(name), f"The {name} of clip {str(clip.get('id', index))!r}")
         if facts and facts.extractors:
             require_extractors(processor)
             for key in PARTS[name]:

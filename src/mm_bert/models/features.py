@@ -1,5 +1,6 @@
 """Checks, repairs and scales the (rows, width) features of one clip."""
 
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,13 @@ def as_rows(values: Any, what: str) -> np.ndarray:
     if rows.ndim not in (1, 2):
         raise InputError(f"{what} has shape {rows.shape}, and must be (rows, width).")
     rows = np.atleast_2d(rows)
-    if len(rows) > MAX_ROWS:
-        raise InputError(f"{what} has {len(rows)} rows, past the limit of {MAX_ROWS}. Cut the clip, or pool frames.")
+    require_within_limit(rows, what)
     return rows
+
+
+def require_within_limit(rows: Any, what: str) -> None:
+    if (count := length_hint(rows)) > MAX_ROWS:
+        raise InputError(f"{what} has {count} rows, past the limit of {MAX_ROWS}. Cut the clip, or pool frames.")
 
 
 def with_width(rows: np.ndarray, width: int, what: str, expected_by: str) -> np.ndarray:

@@ -212,5 +212,5 @@ class MMBertForSequenceRegression(PrivateByDefault, PreTrainedModel):
                 mask = mask & token_mask
             if self.training:
                 mask = mask & (torch.rand(clips, 1, device=mask.device) >= self.config.modality_dropout)
-            streams[name] = Stream(torch.where(mask[..., None], rows.to(self.dtype), 0), mask)
+            streams[name] = Stream(rows.where(mask[..., None], rows.new_zeros(())).to(self.dtype), mask)
         return streams

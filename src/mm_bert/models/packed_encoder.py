@@ -14,7 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from .layouts import Packing, Rectangle, layout_of
 
 PACKED_MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
-# cuDNN's attention, the default on recent GPUs, turns roberta-large's gradients to NaN in bf16.
+# Not cuDNN's, the default on recent GPUs: CUDA graphs of roberta-large have given NaN with it, and not without.
 ATTENTION_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 

@@ -19,7 +19,6 @@ from ..inference.prediction import score_encoded
 from ..models.errors import InputError
 from ..models.findings import Findings
 from ..models.processing import MMBertProcessor
-from .allocator import release_freed_memory
 from .arguments import TrainingArguments
 from .checkpoints import Checkpoints, Progress
 from .interruption import TrainingInterrupted, stop_requests
@@ -74,8 +73,6 @@ class TrainingLoop:
         accelerator.unwrap_model(update.model, keep_fp32_wrapper=False).eval()  # scores are reported in float32
         del update
         accelerator.free_memory()
-        if accelerator.device.type == "cpu":
-            release_freed_memory()
         self.checkpoints.restore_best(self.model, progress)
         return progress
 

@@ -11,6 +11,7 @@ from ..data.facts import DataFacts, facts_of
 from ..data.loading import load_dataset
 from ..data.splits import SPLITS
 from ..inference.loading import training_data_of
+from .allocator import release_freed_memory
 from .arguments import ALL_MODALITIES, split_settings
 from .data_checks import check_clips, check_splits
 from .hub import create_repository, push_to_hub
@@ -74,6 +75,7 @@ def _train_and_save(loop: TrainingLoop, folder: OutputFolder, facts: DataFacts) 
     try:
         progress = loop.run()
     finally:
+        release_freed_memory()
         for tracker in accelerator.trackers:
             tracker.finish()
 
