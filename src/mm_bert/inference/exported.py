@@ -100,7 +100,7 @@ def _open_session(file: Path, threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep a plan for every shape that it has seen
     try:
-        # The fused kernel is eight times slower than the two that it replaces.
+        # The fused kernel is four times as slow as the two that it replaces.
         return onnxruntime.InferenceSession(
             file, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
         )
