@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from mm_bert.models.alignment import even_intervals
+
 WIDTHS = {"audio": 74, "vision": 35}
 FRAME_RATE = 15
 SECONDS_PER_WORD = 0.36  # for a table with no durations
@@ -16,10 +18,10 @@ def timed_clips(path, split):
         words = len(row["text"].split())
         duration = row.get("duration", words * SECONDS_PER_WORD)
         frames = max(1, round(duration * FRAME_RATE))
-        clip = {"text": row["text"], "label": float(row["label"]), "word_times": _even_intervals(duration, words)}
+        clip = {"text": row["text"], "label": float(row["label"]), "word_times": even_intervals(0, duration, words)}
         for name, width in WIDTHS.items():
             clip[name] = generator.standard_normal((frames, width), dtype=np.float32)
-            clip[f"{name}_times"] = _even_intervals(duration, frames)
+            clip[f"{name}_times"] = even_intervals(0, duration, frames)
         yield clip
 
 
@@ -28,8 +30,3 @@ def representative_batches(clips, tokenizer, batch_size, count):
     order = np.argsort([len(ids) for ids in tokenizer([clip["text"] for clip in clips]).input_ids], kind="stable")
     starts = ((np.arange(count) + 0.5) / count * len(clips) - batch_size / 2).astype(int).clip(0)
     return [clips[index] for start in starts for index in order[start : start + batch_size]]
-
-
-def _even_intervals(duration, count):
-    edges = np.linspace(0, duration, count + 1)
-    return np.column_stack([edges[:-1], edges[1:]])
