@@ -1,4 +1,4 @@
-"""Named sets of settings. Each lists only what differs from the defaults."""
+"""Named sets of settings. What one leaves out keeps its default."""
 
 from collections.abc import Mapping
 from typing import Any
