@@ -22,6 +22,16 @@ def test_scores_keep_the_order_of_the_clips_across_windows_and_batches(model_nam
     assert_close(mm_bert.predict(model, processor, Dataset.from_list(as_lists)), expected)
 
 
+def test_each_module_is_told_of_evaluation_and_gets_its_own_mode_back(backbone, monkeypatch):
+    model, processor = lively_model("chfn", backbone)
+    model.train().backbone.eval()
+    before, told, set_mode = [module.training for module in model.modules()], [], model.head.train
+    monkeypatch.setattr(model.head, "train", lambda mode: told.append(mode) or set_mode(mode))
+    mm_bert.predict(model, processor, make_clips())
+    assert told == [False, True]
+    assert [module.training for module in model.modules()] == before
+
+
 def test_a_very_long_clip_gets_a_batch_of_its_own():
     window = [{"input_ids": np.zeros(9), "audio": np.zeros((frames, 1))} for frames in (60, 50_000, 40, 50)]
     assert list(batching.batches_by_length(window, 384)) == [[0, 2, 3], [1]]

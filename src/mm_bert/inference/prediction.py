@@ -85,14 +85,16 @@ def score_encoded(
 
 @contextmanager
 def _evaluating(model: Any) -> Iterator[None]:
-    training = [module for module in model.modules() if module.training]
-    for module in training:
-        module.training = False
+    """Leaves each module in the mode that it had, as when a frozen backbone is kept in `eval()`."""
+    modes = {module: module.training for module in model.modules()}
+    if any(modes.values()):
+        model.eval()
     try:
         yield
     finally:
-        for module in training:
-            module.training = True
+        for module, training in modes.items():  # parents come first
+            if module.training != training:
+                module.train(training)
 
 
 def check_features(processor: MMBertProcessor, clips: Any, without: Collection[str] = ()) -> None:
