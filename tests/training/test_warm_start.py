@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from support.models import assert_close, lively_model, scores_of
 import mm_bert
 from mm_bert import InputError
 from mm_bert.inference.loading import load_trained
+from mm_bert.training.loop import TrainingLoop
 
 CLIPS = make_clips(seed=1)
 
@@ -74,6 +76,22 @@ def test_a_run_goes_on_from_what_was_learnt_and_names_the_earlier_data(cli, trai
     replay = ["--settings", tmp_path / "next" / "training_run.json", "--init-from", tmp_path / "next", "--json"]
     status, printed, _ = cli("train", "demo", "--output", tmp_path / "third", "--epochs", 1, *replay)
     assert status == 0 and json.loads(printed)["data"]["earlier"] == ["synthetic demo data"] * 2
+
+
+def test_the_earlier_model_may_be_deleted_during_training(trained, small_demo, tmp_path, monkeypatch):
+    earlier, run = shutil.copytree(trained, tmp_path / "earlier"), TrainingLoop.run
+    monkeypatch.setattr(TrainingLoop, "run", lambda loop: shutil.rmtree(earlier) or run(loop))
+    results = mm_bert.train(small_demo, tmp_path / "next", init_from=earlier, **QUICK | {"epochs": 1})
+    assert results["data"]["earlier"] == ["synthetic demo data"]
+
+
+@pytest.mark.parametrize("content", ['{"data": ', "[]"])
+def test_damaged_metrics_of_the_earlier_model_are_named_before_training(trained, small_demo, tmp_path, content):
+    earlier = shutil.copytree(trained, tmp_path / "earlier")
+    (earlier / "metrics.json").write_text(content)
+    with pytest.raises(InputError, match=r"metrics\.json .*JSON"):
+        mm_bert.train(small_demo, tmp_path / "next", init_from=earlier, **QUICK)
+    assert not (tmp_path / "next").exists()
 
 
 def test_a_wrong_starting_point_is_refused(trained, backbone):

@@ -1,6 +1,5 @@
 """Opens a trained model with its processor, on the best device at hand."""
 
-import json
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import torch
 from transformers import AutoModel, PreTrainedConfig
 from transformers.utils import cached_file
 
+from ..jsonfiles import read_json_object
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
 from .exported import ExportedModel
@@ -41,7 +41,7 @@ def require_pytorch(model: Any, purpose: str) -> None:
 def training_data_of(name: str, revision: str = "main") -> dict[str, Any]:
     """What a trained model's `metrics.json` says of its data, if it has that file."""
     file = cached_file(name, METRICS_FILE, revision=revision, _raise_exceptions_for_missing_entries=False)
-    return json.loads(Path(file).read_text()).get("data", {}) if file else {}
+    return read_json_object(Path(file)).get("data", {}) if file else {}
 
 
 def options_for_model(processor: MMBertProcessor, without: Collection[str] = ()) -> dict[str, Any]:

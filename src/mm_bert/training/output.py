@@ -1,12 +1,11 @@
 """The output folder: what may be in it before a run, and what is in it after."""
 
-import json
 import shutil
 from pathlib import Path
 from typing import Any
 
 from ..inference.loading import METRICS_FILE
-from ..jsonfiles import to_json
+from ..jsonfiles import read_json_object, to_json
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
 from .arguments import TrainingArguments
@@ -44,7 +43,7 @@ class OutputFolder:
         if not earlier or self.checkpoints.state_file.exists():
             return None
         self.checkpoints.remove()  # a run may be killed while it tidies up
-        return json.loads((self.path / METRICS_FILE).read_text())
+        return read_json_object(self.path / METRICS_FILE)
 
     def save(
         self, model: Any, processor: MMBertProcessor, record: dict[str, Any], results: dict[str, Any], card: str
@@ -65,4 +64,4 @@ class OutputFolder:
         if self.checkpoints.state_file.exists():
             return self.checkpoints.header()["record"]
         file = self.path / RECORD_FILE
-        return json.loads(file.read_text()) if file.exists() else None
+        return read_json_object(file) if file.exists() else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.facts import DataFacts
-from ..jsonfiles import to_json
+from ..jsonfiles import read_json_object, to_json
 from ..models.errors import InputError
 from ..models.settings import settings_of
 from .arguments import Recipe, TrainingArguments
@@ -44,10 +44,7 @@ def require_same_run(earlier: dict[str, Any], record: dict[str, Any], folder: Pa
 
 def read_record(file: Path) -> dict[str, Any]:
     """A run's record, or a file that the user wrote with the same "settings" and "data" keys."""
-    try:
-        record = json.loads(file.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{file} is not valid JSON: {error}") from error
-    if not isinstance(record, dict) or not isinstance(record.get("settings"), dict):
+    record = read_json_object(file)
+    if not isinstance(record.get("settings"), dict):
         raise InputError(f'{file} must be a JSON object with "settings", like the training_run.json of a run.')
     return record

@@ -10,7 +10,6 @@ from accelerate.utils import set_seed
 from ..data.facts import DataFacts, facts_of
 from ..data.loading import load_dataset
 from ..data.splits import SPLITS
-from ..inference.loading import training_data_of
 from .allocator import release_freed_memory
 from .arguments import ALL_MODALITIES, split_settings
 from .data_checks import check_clips, check_splits
@@ -21,6 +20,7 @@ from .new_model import build_model
 from .optimization import make_accelerator
 from .output import OutputFolder
 from .record import make_record
+from .warm_start import datasets_learnt_by
 
 
 def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, Any]:
@@ -63,6 +63,8 @@ def train(data: Any, output: str | PathLike[str], **settings: Any) -> dict[str, 
 
 def _train_and_save(loop: TrainingLoop, folder: OutputFolder, facts: DataFacts) -> dict[str, Any]:
     arguments, accelerator, record = loop.arguments, loop.accelerator, loop.record
+    # Now, since the earlier model may be moved or replaced during hours of training.
+    earlier_data = datasets_learnt_by(arguments.init_from) if arguments.init_from else []
     accelerator.wait_for_everyone()  # every process has looked at the folder before one writes to it
     if accelerator.is_main_process:
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -85,9 +87,8 @@ def _train_and_save(loop: TrainingLoop, folder: OutputFolder, facts: DataFacts) 
     sizes = {split: len(clips) for split, clips in loop.data.items()}
     results["data"] = {"name": facts.title, "clips": sizes, "fingerprint": facts.fingerprint}
     results["data"]["split_seed"] = (facts.loaded_with or {}).get("split_seed", 0)
-    if arguments.init_from:
-        earlier = training_data_of(arguments.init_from)
-        results["data"]["earlier"] = [*earlier.get("earlier", []), earlier.get("name", "unknown data")]
+    if earlier_data:
+        results["data"]["earlier"] = earlier_data
     if accelerator.is_main_process:
         card = model_card(loop.model, loop.processor, facts, record, results)
         folder.save(loop.model, loop.processor, record, results, card)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from transformers import AutoConfig
 
-from ..inference.loading import require_trained
+from ..inference.loading import require_trained, training_data_of
 from ..media.settings import PARTS
 from ..models.processing import MMBertProcessor
 from ..models.registry import MODELS
@@ -22,6 +22,12 @@ def architecture_of(name: str, model: str | None) -> dict[str, Any]:
     if model not in (None, config.model_type) or config.model_type not in MODELS:
         return {}
     return {"model": config.model_type} | {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
+
+
+def datasets_learnt_by(name: str) -> list[str]:
+    """The titles of all the data that a model was trained on, earliest first."""
+    data = training_data_of(name)
+    return [*data.get("earlier", []), data.get("name", "unknown data")]
 
 
 def shared_modalities(earlier: MMBertProcessor, new: MMBertProcessor) -> list[str]:
