@@ -139,19 +139,3 @@ def test_a_corpus_downloads_by_name_and_is_read_only_with_mmsas_hash(hub, backbo
     assert f"not MMSA's {DOWNLOADS['mosi'].sha256}" in wrong_hash
     assert "Could not download mosei from the unofficial mirror" in absent
     assert loaded == {"train": 6, "validation": 3, "test": 6}
-
-
-def test_an_export_is_pushed_and_scores_from_the_hub(hub, trained, demo, tmp_path):
-    mm_bert.export(trained, tmp_path)
-    code = """
-        import mm_bert
-        from transformers import pipeline
-
-        mm_bert.push_to_hub(sys.argv[1], "user/exported")
-        scorer = pipeline("multimodal-sentiment", model="user/exported")
-        scores = [result["score"] for result in scorer(mm_bert.load_dataset("demo")["test"])]
-        print(json.dumps([type(scorer.model).__name__, scores]))
-    """
-    kind, scores = run_python(code, tmp_path, env=hub.environment)
-    assert kind == "ExportedModel"
-    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), demo["test"]))

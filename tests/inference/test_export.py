@@ -7,7 +7,9 @@ import onnx
 import pytest
 import torch
 from support.clips import lacking, make_clips
+from support.hub import stand_in_hub
 from support.models import assert_close, lively_model, scores_of
+from support.processes import run_python
 from transformers import AutoModel, AutoProcessor, pipeline
 
 import mm_bert
@@ -134,3 +136,19 @@ def test_bad_input_to_an_export_is_named(exported, small_demo, cli, tmp_path, mo
     assert "Export the model again" in cli("predict", tmp_path, "--text", "good")[2]
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "mm_bert[onnx]" in cli("predict", exported, "--text", "good")[2]
+
+
+def test_an_export_is_pushed_and_scores_from_the_hub(exported, trained, demo, tmp_path):
+    code = """
+        import mm_bert
+        from transformers import pipeline
+
+        mm_bert.push_to_hub(sys.argv[1], "user/exported")
+        scorer = pipeline("multimodal-sentiment", model="user/exported")
+        scores = [result["score"] for result in scorer(mm_bert.load_dataset("demo")["test"])]
+        print(json.dumps([type(scorer.model).__name__, scores]))
+    """
+    with stand_in_hub(tmp_path) as hub:
+        kind, scores = run_python(code, exported, env=hub.environment)
+    assert kind == "ExportedModel"
+    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), demo["test"]))
