@@ -29,7 +29,7 @@ def _opened(path: Path) -> Iterator[Any]:
     refuse_failed_download(path)
     options = {"protocol_whitelist": "file", "format_whitelist": CONTAINERS}
     try:
-        with av.open(f"file:{path}", container_options=options, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", container_options=options) as container:
             yield container
     except av.FFmpegError as error:
         raise InputError(f"{path} is damaged, or is not a recording ({error.strerror}).") from error
