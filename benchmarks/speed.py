@@ -17,6 +17,7 @@ from random_backbone import save_random_backbone
 from turns import quieten, started, take_turns
 
 import mm_bert
+from mm_bert.cli.allocator import keep_freed_memory
 from mm_bert.inference.loading import load_trained
 from mm_bert.training.optimization import make_accelerator
 from mm_bert.training.updates import Updater
@@ -32,6 +33,7 @@ class Product:
     """The trainer's own update and `predict`, with audio and vision, from unprocessed clips."""
 
     def __init__(self, model, backbone, clips, device, **settings):
+        keep_freed_memory()  # as `mm-bert train` does
         self.model, self.processor = mm_bert.new_model(clips, model=model, backbone=backbone, max_length=MAX_TOKENS)
         arguments = mm_bert.TrainingArguments(batch_size=BATCH_SIZE, epochs=100, cpu=device == "cpu", **settings)
         self.update = Updater(self.model, self.processor, clips, arguments, make_accelerator(arguments, None))

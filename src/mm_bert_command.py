@@ -13,4 +13,4 @@ def main() -> int:
 
     gc.freeze()
     gc.enable()
-    return run_command()
+    return run_command(owns_process=True)

@@ -20,6 +20,7 @@ from support.recordings import SPEECH, drawn_face, save_tiny_extractors, write_r
 import mm_bert
 from mm_bert.cli.main import main
 from mm_bert.models.registry import MODELS
+from mm_bert.training.process_state import own_process_state
 
 torch.set_num_threads(1)  # tiny matrices gain nothing from more
 gc.freeze()  # every run ends with a collection, which need not walk through the libraries
@@ -29,6 +30,12 @@ settings.load_profile("quick")
 
 def pytest_unconfigure():
     shutil.rmtree(HOME, ignore_errors=True)
+
+
+@pytest.fixture(autouse=True)
+def fresh_accelerate():
+    with own_process_state():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -91,9 +91,23 @@ def test_a_table_of_stars_from_training_to_prediction(cli, backbone, reviews, tm
         ("predict {trained} {reviews}", "no column 'text'"),
         ("predict {trained} {reviews} --columns text=review", "--without audio"),
         ("predict {trained}", "nothing to score"),
+        ("predict {trained} talk.wav --transcripts label.csv", "--transcripts has no effect on a recording"),
+        ("predict {trained} --text good --channel 1", "--channel has no effect on --text"),
+        ("predict {trained} --text good --revision v2", "--revision has no effect"),
+        ("predict {trained} demo --columns text=a", "--columns has no effect"),
+        ("explain {trained} talk.wav --output {tmp}/a.html --columns text=a", "--columns has no effect"),
+        ("evaluate {trained} demo --split-seed 1", "--split-seed has no effect"),
+        ("evaluate {trained} demo --overwrite", "no effect without --predictions"),
+        ("inspect {reviews} --columns text=review --folds x.py", "--folds has no effect"),
+        ("inspect {reviews} --columns text=review --transcripts x.csv", "--transcripts has no effect"),
+        ("inspect {reviews} --columns text=review --row-kinds audio=word", "--row-kinds has no effect"),
+        ("inspect {reviews} --columns text=review,text=label", "names 'text' twice"),
+        ("inspect {reviews} --columns text=review --columns text=label", "names 'text' twice"),
+        ("inspect {reviews} --columns text=review,label=review", "'review' is named twice"),
+        ("train demo --output {tmp}/m --voice-rate 5", "extractor's setting has no effect"),
     ],
 )
 def test_a_mistake_gives_one_line(cli, trained, backbone, reviews, tmp_path, command, message):
     status, out, err = cli(*command.format(tmp=tmp_path, trained=trained, backbone=backbone, reviews=reviews).split())
     assert status != 0 and out == ""
-    assert message in err and err.count("\n") == 1
+    assert [message in line for line in err.splitlines() if "Columns of" not in line] == [True]

@@ -6,7 +6,7 @@ import shlex
 import sys
 
 import pytest
-from support.clips import ROOT
+from support.clips import ROOT, as_options
 from support.processes import run_python
 from support.recordings import drawn_face, write_recording
 
@@ -62,10 +62,6 @@ def test_the_readmes_snippets(cli, backbone, extractors, videos, tmp_path):
     readme = BACKBONES.sub(backbone, (ROOT / "README.md").read_text())
     write_recording(tmp_path / "talk.mp4", pictures=[drawn_face()] * 5)
     stand_ins = {"mosi": "demo", "recordings.csv": videos}
-    tiny = [
-        f"--{name.replace('_', '-')}={value}"
-        for name, value in {**extractors, "backbone": backbone, "epochs": 1}.items()
-    ]
     blocks = re.findall(r"```(python|sh)\n(.*?)```", readme, re.DOTALL)
     commands = 0
     for language, block in blocks:
@@ -73,7 +69,8 @@ def test_the_readmes_snippets(cli, backbone, extractors, videos, tmp_path):
             exec(block, {})
         for line in re.findall(r"^mm-bert (.*)", block, re.MULTILINE):
             words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
-            status, _, err = cli(*words, *(tiny if words[0] in ("train", "compare") else []))
+            settings = {"backbone": backbone, "epochs": 1} | (extractors if videos in words else {})
+            status, _, err = cli(*words, *(as_options(settings) if words[0] in ("train", "compare") else []))
             assert status == 0, err
             commands += 1
     assert commands >= 6 and "python" in dict(blocks)

@@ -85,7 +85,7 @@ def test_no_transcript_path_or_training_state_is_uploaded(pushed, hub, tmp_path_
     for repository in hub.repositories.values():
         for name, content in repository.files().items():
             assert str(tmp_path_factory.getbasetemp()).encode() not in content, name
-            assert b"the whole show" not in content, name
+            assert b"the whole show" not in content and "seen_clips" not in name, name
 
 
 def test_a_pushed_model_loads_where_the_package_is_not_installed(pushed, hub, trained, demo, tmp_path):

@@ -9,6 +9,7 @@ from mm_bert import InputError
 from mm_bert.comparison.grid import variants_of
 from mm_bert.comparison.tables import Table, as_latex, as_markdown
 from mm_bert.evaluation import intervals
+from mm_bert.training.interruption import TrainingInterrupted
 from mm_bert.training.loop import TrainingLoop
 
 
@@ -92,3 +93,21 @@ def test_a_folder_of_other_things_is_left_alone(small_demo, tmp_path):
     (tmp_path / "results.md").write_text("mine")
     with pytest.raises(InputError, match="other than a comparison"):
         mm_bert.compare(small_demo, tmp_path)
+
+
+def test_kept_models_stay_and_can_be_had_later(small_demo, backbone, tmp_path):
+    def models(**options):
+        report = mm_bert.compare(small_demo, tmp_path, modalities="T+A", seeds=1, backbone=backbone, **QUICK | options)
+        assert report["datasets"]["data (synthetic)"]["constant_guess"]["mae"] > 0
+        return len(list(tmp_path.rglob("model.safetensors")))
+
+    assert [models(), models(keep_models=True), models()] == [0, 2, 2]
+
+
+def test_an_interruption_advises_what_works(cli, backbone, tmp_path, monkeypatch):
+    def interrupt(loop):
+        raise TrainingInterrupted(3)
+
+    monkeypatch.setattr(TrainingLoop, "run", interrupt)
+    err = cli("compare", "demo", "--backbone", backbone, "--output", tmp_path)[2]
+    assert "Repeat the command" in err and "--resume" not in err

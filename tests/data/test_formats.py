@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 import mm_bert
 from mm_bert import InputError, InputWarning, MMBertProcessor, inspect_dataset, load_clips, load_dataset
 
-pytestmark = pytest.mark.filterwarnings("error::mm_bert.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::mm_bert.InputWarning", "ignore:.*constant guess")
 
 
 @pytest.fixture
@@ -88,6 +88,30 @@ def test_misa(clips, tmp_path):
     assert_same(tmp_path / "dev.pkl", f.by_split(clips)["valid"], "MISA", "word")
 
 
+def test_a_misa_folder_with_its_csd_downloads_is_read_as_misa(clips, tmp_path):
+    f.write_csd_folder(clips, f.write_caches(clips, tmp_path, f.misa_entry))
+    assert_same(tmp_path, clips, "MISA", "word")
+
+
+@pytest.mark.parametrize("has_lengths", [False, True])
+def test_mmsa_fets_pooled_row_is_a_whole_clip(clips, backbone, tmp_path, has_lengths):
+    content = f.mmsa(clips, backbone)
+    for columns in content.values():
+        for name in f.WIDTHS:
+            columns[name] = columns[name][:, :1]
+            if not has_lengths:
+                del columns[f"{name}_lengths"]
+    assert inspect_dataset(f.dump(content, tmp_path / "pooled.pkl"))["features"]["audio"]["row"] == "clip"
+
+
+def test_ch_sims_is_on_its_own_scale(clips, backbone, tmp_path):
+    content = f.mmsa([clip | {"label": round(clip["label"] / 3, 1)} for clip in clips], backbone)
+    for columns in content.values():
+        columns |= {f"regression_labels_{letter}": columns["regression_labels"] for letter in "TAV"}
+    data = load_dataset(f.dump(content, tmp_path / "unaligned_39.pkl"))
+    assert mm_bert.new_model(data["train"], backbone=backbone)[0].config.label_range == [-1, 1]
+
+
 def test_mmim_with_infinities_made_huge(clips, tmp_path):
     clips[0]["audio"][0, 0] = np.nan_to_num(np.float32(-np.inf))
     f.write_caches(clips, tmp_path, f.mmim_entry)
@@ -139,12 +163,16 @@ def test_mult_shows_which_end_of_a_long_clip_it_kept(clips, tmp_path, kept, lost
     assert_same(path, clips, "MulT", "word")
 
 
-def test_mult_rows_that_do_not_fit_the_transcript_are_reported(clips, tmp_path):
+def test_mult_rows_that_do_not_fit_the_transcript_are_counted_and_train(clips, backbone, tmp_path):
     path = f.dump(f.mult(clips, True), tmp_path / "mosi_data.pkl")
     clips[4]["text"] += " indeed"
     f.write_label_csv(clips, tmp_path)
-    with pytest.warns(InputWarning, match="rows of clips '0001_2' cannot be matched"):
+    with pytest.warns(InputWarning, match="rows of 1 of 15 clips follow other words.*'0001_2'"):
         assert_same(path, clips, "MulT", "word")
+        assert mm_bert.train(path, tmp_path / "model", model="cm-bert", backbone=backbone, **QUICK)["test"]
+        clip = load_clips(path)[4]
+    rows = MMBertProcessor.from_pretrained(backbone, audio_dim=5, word_aligned=True).encode([clip])[0]["audio"]
+    np.testing.assert_allclose(rows[[1, -2]], clips[4]["word_audio"][[0, -1]], atol=1e-6)
 
 
 def test_transcripts_with_other_labels_or_too_few_clips_are_refused(clips, tmp_path):

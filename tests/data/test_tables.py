@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from support.clips import REAL_DATA, needs_real_data
 
-from mm_bert import InputError, InputWarning, load_clips, load_dataset
+from mm_bert import InputError, InputWarning, inspect_dataset, load_clips, load_dataset
+from mm_bert.data.demo import demo_corpus
 from mm_bert.data.facts import recorded_facts
 
 HEADER = ["id", "text", "label", "split"]
@@ -66,6 +67,12 @@ def rows_of(path, **options):
 )
 def test_text_tables_as_people_save_them(tmp_path, content):
     assert rows_of(written(tmp_path, content)) == ROWS
+
+
+def test_rows_in_two_encodings_and_stray_control_characters(tmp_path):
+    rows = ["jesteś™ don’t,1\n".encode(), "café can’t,1\n".encode("cp1252"), "isn\x92t\x85,1\n".encode()]
+    path = written(tmp_path, b"".join([b"text,label\n", *rows]))
+    assert list(load_clips(path)["text"]) == ["jesteś™ don’t", "café can’t", "isn’t…"]
 
 
 def test_quotation_marks_in_an_unquoted_tsv_are_text(tmp_path):
@@ -140,7 +147,8 @@ def test_a_drawn_split_keeps_speakers_together_whatever_the_order(tmp_path):
 
 
 def test_a_missing_validation_split_comes_out_of_training(tmp_path):
-    path = written(tmp_path, "text,label,split\n" + "good,-1,train\n" * 20 + "bad,1,test\n" * 5)
+    rows = [f"good {number},-1,{'train' if number < 20 else 'test'}" for number in range(25)]
+    path = written(tmp_path, "\n".join(["text,label,split", *rows]))
     with pytest.warns(InputWarning, match="2 training clips were held out"):
         assert load_dataset(path).num_rows == {"train": 18, "validation": 2, "test": 5}
 
@@ -153,8 +161,8 @@ def test_non_finite_features_are_repaired_and_counted_on_every_load(tmp_path):
 
 
 def test_a_copy_of_a_training_clip_in_the_test_split_is_reported(tmp_path):
-    with pytest.warns(InputWarning, match="'1e3' equal clips of another split"):
-        load_dataset(written(tmp_path, frame(text="same", audio=["[1]", "[2]", "[1]"]).to_csv()))
+    report = inspect_dataset(written(tmp_path, frame(text="same", audio=["[1]", "[2]", "[1]"]).to_csv()))
+    assert report["copies_of_other_splits"] == ["1e3"]
 
 
 @pytest.mark.parametrize(
@@ -205,7 +213,7 @@ def test_a_feature_file_never_runs_code(tmp_path):
 def test_the_demo_is_called_synthetic_and_is_the_same_every_time(demo):
     facts = recorded_facts(demo["train"])
     assert "synthetic" in facts.title and all(id.startswith("synthetic") for id in demo["test"]["id"])
-    assert recorded_facts(load_dataset("demo", split_seed=1)["train"]).fingerprint == facts.fingerprint
+    assert [clip.text for clip in demo_corpus().clips[:600]] == list(demo["train"]["text"])
 
 
 @needs_real_data

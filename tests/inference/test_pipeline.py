@@ -1,5 +1,6 @@
+import pandas as pd
 import pytest
-from support.clips import lacking
+from support.clips import ROOT, lacking
 from transformers import pipeline
 
 import mm_bert
@@ -55,3 +56,22 @@ def test_wrong_input_is_named(scorer, demo):
     for wrong in ({"sentence": "good"}, [3], demo):
         with pytest.raises(InputError, match="'text'"):
             scorer(wrong)
+
+
+@pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
+def test_a_dataframe_is_scored_by_its_rows(scorer):
+    texts = ["the film was good", "the film was bad", "well"]
+    assert scorer(pd.DataFrame({"text": texts, "other": 1})) == scorer(texts)
+
+
+@pytest.mark.parametrize("name", ["{folder}", "calls/", "./calls", "clips.csv"])
+def test_the_name_of_a_folder_or_table_is_not_scored_as_words(scorer, tmp_path, name):
+    with pytest.raises(InputError, match="names a folder or a data file"):
+        scorer(name.format(folder=tmp_path))
+
+
+@pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
+def test_the_cards_task_gives_the_score_itself_even_for_format_1():
+    folder = str(ROOT / "tests/fixtures/saved_models/format-1-chfn")
+    own, stock = (pipeline(task, model=folder) for task in ("multimodal-sentiment", "text-classification"))
+    assert stock("the film was bad")[0]["score"] == pytest.approx(own("the film was bad")["score"], abs=1e-5)

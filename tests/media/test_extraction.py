@@ -6,7 +6,7 @@ import torch
 import transformers
 from support.recordings import SPEECH, drawn_face, silence, write_recording
 
-from mm_bert import InputError, InputWarning, load_clips
+from mm_bert import InputError, InputWarning, load_clips, load_dataset
 from mm_bert.media.extractor import Extractor
 from mm_bert.media.recording import Recording, as_waveform
 from mm_bert.media.settings import PARTS, Extractors
@@ -158,3 +158,28 @@ def test_a_changed_local_extractor_is_refused(extractors, tmp_path):
     (folder / "preprocessor_config.json").write_text("{}")
     with pytest.raises(InputError, match="has changed"):
         Extractor(pinned, ["vision"])
+
+
+def test_a_missing_label_column_shows_before_any_extraction(extractors, extracted, tmp_path):
+    write_recording(tmp_path / "a.wav")
+    with pytest.raises(InputError, match="no column 'label'.*'rating'"):
+        load_dataset(table_of(tmp_path, "a.wav,good,1", header="path,text,rating"), extractors=extractors)
+    assert extracted == []
+
+
+def test_the_cpu_option_reaches_extraction(extractors, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda check_available=False: torch.device("meta"))
+    write_recording(tmp_path / "a.wav")
+    assert load_clips(table_of(tmp_path, "a.wav,good"), extractors=extractors, cpu=True)[0]["audio"].any()
+
+
+def test_frames_are_pooled_on_the_cpu_since_mps_cannot(extractor, monkeypatch):
+    class OnMps(torch.Tensor):
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+    pool, pooled = torch.nn.functional.adaptive_avg_pool1d, []
+    monkeypatch.setattr(extractor.voice, "_states", lambda sound: torch.ones(7, 2).as_subclass(OnMps))
+    monkeypatch.setattr(torch.nn.functional, "adaptive_avg_pool1d", lambda x, n: pooled.append(type(x)) or pool(x, n))
+    extractor.voice(SPEECH)
+    assert pooled == [torch.Tensor]

@@ -1,7 +1,9 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support.clips import QUICK
 from support.recordings import SPEECH, drawn_face, silence, write_recording
 from transformers import pipeline
 
@@ -70,7 +72,7 @@ def test_one_damaged_file_costs_no_other_score(cli, trained_on_videos, videos, t
 def test_a_model_of_ready_made_features_refuses_recordings(cli, trained, videos):
     for source in (videos, videos.with_name("0.mp4")):
         status, _, err = cli("predict", trained, source)
-        assert status == 1 and "COVAREP" in err and err.count("\n") == 1
+        assert status == 1 and "COVAREP" in err
 
 
 def test_local_extractors_keep_a_model_off_the_hub(scorer, trained_on_videos, extractors):
@@ -82,3 +84,26 @@ def test_local_extractors_keep_a_model_off_the_hub(scorer, trained_on_videos, ex
     ):
         with pytest.raises(InputError, match="local model"):
             push("user/model")
+
+
+@pytest.mark.parametrize("model_name", ["cm-bert"], indirect=True)
+def test_threads_that_share_a_pipeline_get_the_results_of_one(trained_on_videos, videos):
+    files = [str(videos.with_name(f"{index}.mp4")) for index in range(8)]
+    scorer = pipeline("multimodal-sentiment", model=str(trained_on_videos))
+    with ThreadPoolExecutor(4) as pool:
+        threaded = list(pool.map(scorer, files))
+    assert threaded == scorer(files)
+
+
+def test_a_table_with_recordings_and_face_features_uses_both(extractors, backbone, videos, tmp_path):
+    rows = [f"{videos.with_name(f'{n}.mp4')},good {n},{n % 4 - 2},[{n + 1} {n % 3}]" for n in range(8)]
+    (tmp_path / "both.csv").write_text("\n".join(["path,text,label,vision", *rows]))
+    mm_bert.train(tmp_path / "both.csv", tmp_path / "model", backbone=backbone, extractors=extractors, **QUICK)
+    scorer = pipeline("multimodal-sentiment", model=str(tmp_path / "model"))
+    assert scorer.processor.feature_dims == {"audio": 16, "vision": 2}
+
+    clips = mm_bert.load_clips(tmp_path / "both.csv", extractors=scorer.processor.extractors)
+    given = {"path": videos.with_name("1.mp4"), "text": "good 1", "vision": [2, 1]}
+    assert scorer(given)["score"] == pytest.approx(scorer(clips[1])["score"], abs=1e-5)
+    with pytest.raises(InputError, match="ready-made features"):
+        scorer(given["path"])

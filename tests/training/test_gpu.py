@@ -11,6 +11,7 @@ import mm_bert
 from mm_bert import MMBertCollator, TrainingArguments
 from mm_bert.training.cuda_graphs import with_round_lengths
 from mm_bert.training.optimization import make_accelerator, set_dropout
+from mm_bert.training.process_state import own_process_state
 from mm_bert.training.updates import Updater
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -49,8 +50,9 @@ def test_a_whole_rectangle_gives_the_scores_of_packing(model_name, backbones, ki
 def test_graphs_train_as_the_cpu_does(model_name, backbone, accumulation):
     losses = []
     for cpu in (True, False):
-        update = updater(model_name, backbone, cpu=cpu, gradient_accumulation_steps=accumulation)
-        losses.append([update(step).item() for step in range(12)])
+        with own_process_state():
+            update = updater(model_name, backbone, cpu=cpu, gradient_accumulation_steps=accumulation)
+            losses.append([update(step).item() for step in range(12)])
     assert 1 < len(update.passes.graphs) < 12 * accumulation
     assert losses[1] == pytest.approx(losses[0], abs=0.03)
 

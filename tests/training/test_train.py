@@ -3,6 +3,7 @@ import json
 import pytest
 import torch
 from accelerate import Accelerator
+from datasets import Dataset, concatenate_datasets
 from safetensors.torch import load_file
 from support.clips import QUICK, lacking, make_clips
 from support.models import lively_model
@@ -160,6 +161,11 @@ def test_a_non_finite_loss_stops_the_run(train, tmp_path):
         ),
         (own_data() | {"test": [{"text": "good", "label": 1}]}, {}, "no column 'audio'"),
         (own_data(audio_times=None), {"model": "cm-bert"}, "'clip-0' has 3 words and 7 frames.*CHFN"),
+        ({k: [{"text": "good", "label": n % 2} for n in range(6)] for k in own_data()}, {}, "No label is negative"),
+        ({k: [c | {"label": -1} for c in v] for k, v in own_data().items()}, {}, "Every training clip has the label"),
+        (own_data() | {"dev": []}, {}, "splits 'dev'"),
+        (own_data(path="a.wav"), {}, "column 'path'"),
+        (own_data(), {"split_seed": 1}, "no effect on data that is already loaded"),
         (own_data(), {"modalities": "audio"}, "must be text and"),
         (own_data(), {"epoch": 3}, "Did you mean epochs"),
         (own_data(), {"epochs": 0}, "epochs must be a whole number of at least 1"),
@@ -185,3 +191,23 @@ def test_a_folder_that_holds_something_is_kept_unless_asked(train, tmp_path):
         train(overwrite=True, learning_rate=1e30)
     assert notes.read_text() == "mine"
     assert (tmp_path / "model" / "model.safetensors").read_bytes() == weights
+
+
+def test_a_class_label_is_no_score(train):
+    clips = Dataset.from_dict({"text": ["good", "awful"], "label": ["positive", "negative"]}).class_encode_column(
+        "label"
+    )
+    with pytest.raises(InputError, match="ClassLabel"):
+        train({"train": clips, "validation": clips})
+
+
+def test_joined_datasets_keep_their_label_range_or_are_refused(train, tmp_path):
+    def stars(name, **options):
+        (tmp_path / name).write_text("text,label\n" + "".join(f"{name} {n},{1 + n % 3}\n" for n in range(9)))
+        return mm_bert.load_dataset(tmp_path / name, **options)
+
+    first, second, plain = stars("a.csv", label_range=(1, 5)), stars("b.csv", label_range=(1, 5)), stars("c.csv")
+    train({split: concatenate_datasets([first[split], second[split]]) for split in first})
+    assert load_trained(str(tmp_path / "model"))[0].config.label_range == [1, 5]
+    with pytest.raises(InputError, match="differ in their label range"):
+        train({split: concatenate_datasets([first[split], plain[split]]) for split in first}, "other")

@@ -2,12 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
-from ..data.loading import load_dataset
 from ..jsonfiles import to_json
 from ..models.registry import MODELS
-from ..training.arguments import ALL_MODALITIES, NOT_FOR_A_GRID
+from ..training.arguments import NOT_FOR_A_GRID
 from .options import add_data_options, data_options, given, names
 from .printing import print_table
 from .training_options import add_training_options, training_settings
@@ -18,9 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="the folder; give it again to go on")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
     grid = parser.add_argument_group("the grid", argument_default=argparse.SUPPRESS)
-    grid.add_argument("--models", nargs="+", metavar="NAME", help=f"any of {', '.join(MODELS)} (default: chfn)")
     grid.add_argument(
-        "--modalities", nargs="+", metavar="SET", help="such as text,audio or T+A+V (default: every set)"
+        "--models", nargs="+", action="extend", metavar="NAME", help=f"any of {', '.join(MODELS)} (default: chfn)"
+    )
+    grid.add_argument(
+        "--modalities",
+        nargs="+",
+        action="extend",
+        metavar="SET",
+        help="such as text,audio or T+A+V (default: every set)",
     )
     grid.add_argument("--seeds", type=int, metavar="N", help="runs of each variant (default: 5)")
     grid.add_argument("--split", choices=("validation", "test"), help="the split to report (default: test)")
@@ -30,21 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..comparison.run import check_folder, compare, names_of  # Matplotlib would slow every command's start
+    from ..comparison.run import compare  # Matplotlib would slow every command's start
     from ..comparison.tables import tables_of
 
-    check_folder(arguments.output)
     settings = training_settings(arguments) | given(arguments, ["models", "seeds", "split", "keep_models"])
     if "models" in settings:
         settings["models"] = names(",".join(settings["models"]))
-    loading: dict[str, Any] = data_options(arguments) | {
-        "modalities": ",".join(settings.get("modalities", [ALL_MODALITIES]))
-    }
-    data = {
-        name: load_dataset(source, **loading)
-        for name, source in zip(names_of(arguments.data), arguments.data, strict=True)
-    }
-    report = compare(data, arguments.output, **settings)
+    report = compare(arguments.data, arguments.output, **settings, **data_options(arguments))
     if arguments.json:
         print(to_json(report))
         return

@@ -4,15 +4,21 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..data.loading import join_splits, open_source
+from ..data.access import subset
+from ..data.facts import DataFacts
+from ..data.labels import scale_for_model
+from ..data.loading import join_splits, open_source, require_label_column
+from ..data.options import load_each
 from ..data.splits import split_named
-from ..evaluation.predictions_file import SUFFIXES, write_predictions
-from ..evaluation.scoring import evaluate_in_detail
+from ..evaluation.predictions_file import SIGNATURE, SUFFIXES, write_predictions
+from ..evaluation.scoring import report_on
+from ..evaluation.unseen import choose_clips
 from ..formatting import figure, interval
-from ..inference.loading import options_for_model, training_data_of
+from ..inference.loading import training_data_of
 from ..jsonfiles import to_json
 from ..models.errors import InputError
-from .options import add_data_options, add_model_options, check_output_file, data_options, load_model
+from ..outputs import check_output_file
+from .options import add_data_options, add_model_options, given, load_model, loading_options
 from .printing import print_table
 
 RELIES = {True: "the model relies on it", False: "no clear reliance"}
@@ -21,45 +27,62 @@ RELIES = {True: "the model relies on it", False: "no clear reliance"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     parser.add_argument("data", metavar="DATA", help="a data file or folder, or demo for synthetic data")
-    parser.add_argument("--split", help="train, validation, test or all (default: test; all for a new, unsplit table)")
+    parser.add_argument(
+        "--split",
+        help="train, validation, test or all (default: test, or all if unsplit, less the clips that were seen)",
+    )
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
     parser.add_argument("--reliance", action="store_true", help="also score with each modality shuffled between clips")
     parser.add_argument("--predictions", type=Path, metavar="FILE", help="write each clip's score, as .csv or .jsonl")
-    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if an earlier run wrote it")
     add_data_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.predictions:
-        check_output_file(arguments.predictions, SUFFIXES, arguments.overwrite)
+        inputs = [arguments.data, *given(arguments, ["transcripts", "folds"]).values()]
+        if Path(arguments.data).is_dir():
+            inputs += Path(arguments.data).iterdir()
+        check_output_file(arguments.predictions, SUFFIXES, SIGNATURE, arguments.overwrite, inputs)
+    elif arguments.overwrite:
+        raise InputError("--overwrite has no effect without --predictions. Leave it out.")
+    asked = arguments.split and ("all" if arguments.split.lower() == "all" else split_named(arguments.split))
     model, processor = load_model(arguments)
     trained_on = training_data_of(arguments.model, arguments.revision)
-    loading = options_for_model(processor, arguments.without) | {"split_seed": trained_on.get("split_seed", 0)}
-    data, facts = open_source(arguments.data, **loading | data_options(arguments))
-    # Of a table with no splits, the model's own training clips must not be scored, and a new one is scored whole.
-    is_new = facts.splits_drawn and facts.fingerprint != trained_on.get("fingerprint")
-    split = arguments.split or ("all" if is_new else "test")
-    if split == "all":
-        clips = join_splits(data)
-    elif (split := split_named(split)) in data:
-        clips = data[split]
-    else:
-        raise InputError(f"The data has no {split} split. Choose one with --split: {', '.join(data)} or all.")
+
+    def scale_of(facts: DataFacts, clips: Any) -> list[float]:
+        require_label_column(facts)
+        return scale_for_model(facts, clips, model.config.label_range, getattr(arguments, "label_range", None))
+
+    def load(source: str, **options: Any) -> Any:
+        return open_source(source, scale_of, **options)
+
+    options = {"split_seed": trained_on.get("split_seed", 0)} | loading_options(arguments, processor)
+    [(data, facts)] = load_each(load, [arguments.data], options, [] if "split_seed" in arguments else ["split_seed"])
     facts.warn()
-    options = {"reliance": arguments.reliance, "without": arguments.without, "progress": True}
-    report = evaluate_in_detail(model, processor, clips, **options)
+    everything = join_splits(data)
+    chosen = choose_clips(processor, data, facts, asked, trained_on.get("test_fingerprint"))
+    scoring = given(arguments, ["without", "allow_unlike_features"]) | {"progress": True}
+    clips = subset(everything, chosen.positions)
+    report = report_on(model, processor, clips, scale_of(facts, everything), arguments.reliance, scoring)
+    report["left_out"] = chosen.left_out
     predictions = report.pop("predictions")
     if arguments.predictions:
         write_predictions(arguments.predictions, predictions)
     if arguments.json:
         print(to_json(report))
-    else:
-        _print(report, f"{len(clips)} clips of {facts.title}, from {report['groups']} videos or speakers", split)
+        return
+    title = f"{len(clips)} clips of {facts.title}, from {report['groups']} videos or speakers"
+    title += f" ({chosen.left_out} seen clips are left out)" if chosen.left_out else ""
+    _print(report, title, asked or ("unseen" if facts.splits_drawn else "test"))
 
 
 def _print(report: dict[str, Any], title: str, split: str) -> None:
-    rows = ([name, figure(report[name]), interval(ends)] for name, ends in report["intervals"].items())
-    print_table(title, ["metric", split, "95% interval"], rows)
+    rows = (
+        [name, figure(report[name]), interval(ends), figure(report["constant_guess"][name])]
+        for name, ends in report["intervals"].items()
+    )
+    print_table(title, ["metric", split, "95% interval", "constant guess"], rows)
     if "reliance" in report:
         rows = (
             [

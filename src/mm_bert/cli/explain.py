@@ -4,10 +4,11 @@ import argparse
 from pathlib import Path
 
 from ..data.loading import load_clips
-from ..inference.explanation_page import explain
-from ..inference.loading import options_for_model
+from ..inference.explanation_page import PAGE_SIGNATURE, explain
 from ..media.recording import is_media_file
-from .options import add_data_options, add_model_options, check_output_file, data_options, given, load_model
+from ..models.errors import InputError
+from ..outputs import check_output_file
+from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,16 +20,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--limit", type=int, default=argparse.SUPPRESS, metavar="N", help="clips or utterances to show (default: 6)"
     )
-    add_data_options(parser)
+    add_data_options(parser, has_labels=False)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output_file(arguments.output, (".html", ".htm"), arguments.overwrite)
+    check_output_file(arguments.output, (".html", ".htm"), PAGE_SIGNATURE, arguments.overwrite, [arguments.input])
+    if arguments.id and "limit" in arguments:
+        raise InputError("--limit has no effect beside --id. Leave one out.")
     model, processor = load_model(arguments)
-    options = options_for_model(processor) | data_options(arguments)
     if is_media_file(arguments.input):
-        inputs = {"path": arguments.input, "channel": options.get("channel")}
+        refuse_data_options(arguments, "a recording", allowed=["channel"])
+        inputs = {"path": arguments.input, **given(arguments, ["channel"])}
     else:
-        inputs = load_clips(arguments.input, **options)
-    explain(model, processor, inputs, arguments.output, ids=arguments.id, **given(arguments, ["limit"]))
+        inputs = load_clips(arguments.input, **loading_options(arguments, processor))
+    options = given(arguments, ["limit", "allow_unlike_features"])
+    explain(model, processor, inputs, arguments.output, ids=arguments.id, **options)
     print(arguments.output)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..inference.export import export
 from ..jsonfiles import to_json
-from .options import add_model_source
+from .options import add_model_source, check_revision
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    check_revision(arguments)
     options = {"int8": arguments.int8, "revision": arguments.revision, "overwrite": arguments.overwrite}
     report = export(arguments.model, arguments.output, **options)
     if arguments.json:

@@ -7,7 +7,7 @@ from ..data.inspection import inspect_dataset
 from ..jsonfiles import to_json
 from ..models.alignment import ROW_KINDS
 from ..models.errors import name_some
-from .options import add_data_options, data_options
+from .options import add_data_options, data_options, given
 from .printing import print_table
 
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    report = inspect_dataset(arguments.data, **data_options(arguments))
+    report = inspect_dataset(arguments.data, **data_options(arguments) | given(arguments, ["modalities"]))
     if arguments.json:
         print(to_json(report))
         return
@@ -49,6 +49,7 @@ def _findings(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("values repaired", f"{sum(repaired.values())} in {name_some(list(repaired))}" if repaired else "none")
     )
     rows.append(("groups in two splits", counted(report["groups_in_two_splits"])))
+    rows.append(("copies of another split's clips", counted(report["copies_of_other_splits"])))
     if report["splits_drawn"]:
         rows.append(("note", "The data has no splits. These were drawn, with each group kept together."))
     return rows + [("note", note) for note in report["notes"]]

@@ -1,5 +1,6 @@
 """The entry point: picks a command, and turns a user's mistake into one line."""
 
+import logging
 import os
 import sys
 import warnings
@@ -10,11 +11,13 @@ from typing import Any
 import datasets
 import transformers
 from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import httpx
 
 from .. import __version__
 from ..formatting import printable
 from ..models.errors import InputError, InputWarning
 from . import compare, evaluate, explain, export, inspect, predict, train
+from .allocator import keep_freed_memory
 from .options import Parser
 
 COMMANDS = {
@@ -28,13 +31,15 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, owns_process: bool = False) -> int:
     parser = Parser(prog="mm-bert", description="Sentiment from words, voice and face.")
     parser.add_argument("--version", action="version", version=f"mm-bert {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, command in COMMANDS.items():
         command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
     arguments = parser.parse_args(argv)
+    if owns_process and arguments.command in ("train", "compare"):
+        keep_freed_memory()
     try:
         with _plain_messages():
             COMMANDS[arguments.command].run(arguments)
@@ -44,6 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (InputError, OSError, HFValidationError) as error:
         _say(f"error: {error}")
+        return 1
+    except httpx.HTTPError as error:
+        _say(f"error: The connection to the Hub failed ({type(error).__name__}: {error}). Try again.")
         return 1
     except KeyboardInterrupt as interruption:
         _say(str(interruption) or "Stopped.")
@@ -65,7 +73,20 @@ def _plain_messages() -> Iterator[None]:
     transformers.logging.disable_progress_bar()
     if not sys.stderr.isatty():
         datasets.disable_progress_bars()
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", InputWarning)
-        warnings.showwarning = show
-        yield
+    logger, handler = logging.getLogger("mm_bert"), _Notices()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", InputWarning)
+            warnings.showwarning = show
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(record.getMessage())

@@ -1,15 +1,16 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Iterable
-from dataclasses import Field, fields
+from collections.abc import Collection, Iterable
+from dataclasses import Field
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
-from ..data.corpus import ReadOptions
-from ..inference.loading import load_trained
+from ..data.options import DATA_OPTIONS, IdleOption
+from ..inference.loading import load_trained, options_for_model
 from ..media.settings import Extractors
 from ..models.errors import InputError
+from ..models.features import MODALITIES
 from ..models.settings import settings_of
 
 
@@ -35,12 +36,33 @@ def add_setting(group: Any, entry: Field, default: object) -> None:
     group.add_argument(f"--{entry.name.replace('_', '-')}", default=argparse.SUPPRESS, help=description, **how)
 
 
-def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False) -> None:
-    """A trained model brings its own label range and extractors."""
+class Merge(argparse.Action):
+    """An option of pairs that is given twice adds to itself, where argparse would keep only the last."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, flag: str | None = None) -> None:
+        merged = dict(getattr(namespace, self.dest, {}))
+        for key, value in values:
+            if key in merged:
+                parser.error(f"{flag} names {key!r} twice")
+            merged[key] = value
+        setattr(namespace, self.dest, merged)
+
+
+def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False, has_labels: bool = True) -> None:
+    """A trained model brings its own extractors."""
     group = parser.add_argument_group("reading the data", argument_default=argparse.SUPPRESS)
-    group.add_argument("--columns", type=pairs, metavar="text=NAME,...", help="the table's names for the columns")
-    group.add_argument("--row-kinds", type=pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
-    group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
+    of_pairs: dict[str, Any] = {"type": pairs, "action": Merge}
+    group.add_argument("--columns", **of_pairs, metavar="text=NAME,...", help="the table's names for the columns")
+    group.add_argument("--row-kinds", **of_pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
+    if has_labels:
+        group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
+        group.add_argument(
+            "--label-range",
+            type=float,
+            nargs=2,
+            metavar=("LOW", "HIGH"),
+            help="the labels' scale (default: -3 3, or the model's)",
+        )
     group.add_argument(
         "--transcripts", metavar="PATH", help="a label.csv or CMU's transcripts, to supply or check words"
     )
@@ -55,13 +77,10 @@ def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False
         extractors = parser.add_argument_group("features from recordings")
         for entry in settings_of(Extractors):
             add_setting(extractors, entry, entry.default)
-        group.add_argument(
-            "--label-range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the labels' scale (default: -3 3)"
-        )
 
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    options = given(arguments, [*(entry.name for entry in fields(ReadOptions)), "label_range"])
+    options = given(arguments, (name for name in DATA_OPTIONS if name not in ("cpu", "modalities")))
     extractors = given(arguments, (entry.name for entry in settings_of(Extractors)))
     return options | ({"extractors": extractors} if extractors else {})
 
@@ -74,22 +93,44 @@ def add_model_source(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser, can_leave_out: bool = True) -> None:
     add_model_source(parser)
     parser.add_argument("--cpu", action="store_true", help="use the CPU even where there is a GPU")
+    parser.add_argument(
+        "--allow-unlike-features", action="store_true", help="score features that are grossly unlike training's"
+    )
     if can_leave_out:
         parser.add_argument(
-            "--without", type=names, default=[], metavar="audio,vision", help="modalities to leave out"
+            "--without",
+            type=names,
+            action="extend",
+            default=[],
+            metavar="audio,vision",
+            help="modalities to leave out",
         )
 
 
+def check_revision(arguments: argparse.Namespace) -> None:
+    if arguments.revision != "main" and Path(arguments.model).exists():
+        raise InputError(f"--revision has no effect on the folder {arguments.model}. Leave it out, or give a Hub id.")
+
+
 def load_model(arguments: argparse.Namespace) -> tuple[Any, Any]:
-    return load_trained(arguments.model, arguments.revision, "cpu" if arguments.cpu else None)
+    check_revision(arguments)
+    model, processor = load_trained(arguments.model, arguments.revision, "cpu" if arguments.cpu else None)
+    for name in getattr(arguments, "without", ()):
+        if name in MODALITIES and name not in processor.feature_dims:
+            raise InputError(f"--without {name} has no effect: the model does not use {name}. Leave it out.")
+    return model, processor
 
 
-def check_output_file(path: Path, suffixes: tuple[str, ...], overwrite: bool) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Name another file, or add --overwrite.")
-    path.parent.mkdir(parents=True, exist_ok=True)
+def loading_options(arguments: argparse.Namespace, processor: Any) -> dict[str, Any]:
+    """The options under which a trained model's data is loaded."""
+    options = options_for_model(processor, getattr(arguments, "without", ())) | data_options(arguments)
+    options.pop("label_range", None)
+    return options | {"cpu": arguments.cpu}
+
+
+def refuse_data_options(arguments: argparse.Namespace, subject: str, allowed: Collection[str] = ()) -> None:
+    if idle := [name for name in data_options(arguments) if name not in allowed]:
+        raise IdleOption(idle[0], subject)
 
 
 def given(arguments: argparse.Namespace, wanted: Iterable[str]) -> dict[str, Any]:
@@ -100,7 +141,7 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-def pairs(text: str) -> dict[str, str]:
+def pairs(text: str) -> list[tuple[str, str]]:
     if not all("=" in pair for pair in names(text)):
         raise argparse.ArgumentTypeError(f"expected pairs such as a=b,c=d, not {text!r}")
-    return {key.strip(): value.strip() for key, value in (pair.split("=", 1) for pair in names(text))}
+    return [(key.strip(), value.strip()) for key, value in (pair.split("=", 1) for pair in names(text))]

@@ -6,13 +6,14 @@ import warnings
 from typing import Any
 
 from ..data.loading import load_clips
+from ..data.options import load_each
 from ..formatting import printable
-from ..inference.loading import options_for_model
 from ..inference.pipeline import MultimodalSentimentPipeline
+from ..inference.prediction import require_extractors
 from ..jsonfiles import to_json
 from ..media.recording import is_media_file
 from ..models.errors import InputError, InputWarning, name_some
-from .options import add_data_options, add_model_options, data_options, load_model
+from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,28 +21,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", metavar="INPUT", nargs="*", help="data files or recordings, or the synthetic demo")
     parser.add_argument("--text", action="append", default=[], help="a sentence to score; may be repeated")
     parser.add_argument("--json", action="store_true", help="print JSON Lines on a terminal too, as for a pipe")
-    add_data_options(parser)
+    add_data_options(parser, has_labels=False)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if not arguments.inputs and not arguments.text:
         raise InputError("There is nothing to score. Give a data file, a recording, or --text.")
+    sources = [source for source in arguments.inputs if not is_media_file(source)]
+    has_recordings = len(sources) < len(arguments.inputs)
+    if not sources:
+        refuse_data_options(arguments, *(("a recording", ["channel"]) if has_recordings else ("--text", [])))
     model, processor = load_model(arguments)
-    scorer = MultimodalSentimentPipeline(model, processor=processor, device=model.device, without=arguments.without)
-    options = options_for_model(processor, arguments.without) | data_options(arguments)
-    if any(map(is_media_file, arguments.inputs)):
-        scorer.recording_scorer.extractor.load()  # a fault of the model's is no fault of a file's
+    scoring = given(arguments, ["without", "allow_unlike_features"])
+    scorer = MultimodalSentimentPipeline(model, processor=processor, device=model.device, **scoring)
+    if has_recordings:  # a fault of the model's is no fault of a file's
+        require_extractors(processor, arguments.without)
+        scorer.recording_scorer.extractor.load()
 
+    used_elsewhere = ["channel"] if has_recordings else []
+    tables = dict(
+        zip(
+            sources, load_each(load_clips, sources, loading_options(arguments, processor), used_elsewhere), strict=True
+        )
+    )
     failed = []
     for source in arguments.inputs:
-        if not is_media_file(source):
-            _print(scorer(load_clips(source, **options), progress=True), arguments.json)
+        if source in tables:
+            _print(scorer(tables[source], progress=True), arguments.json)
             continue
         try:
-            _print(
-                scorer([{"id": source, "path": source, "channel": options.get("channel")}], progress=True),
-                arguments.json,
-            )
+            recording = {"id": source, "path": source, **given(arguments, ["channel"])}
+            _print(scorer([recording], progress=True), arguments.json)
         except InputError as error:
             if len(arguments.inputs) == 1:
                 raise

@@ -3,14 +3,13 @@
 import argparse
 from pathlib import Path
 
-from accelerate import PartialState
+from torch import distributed
 
-from ..data.loading import load_dataset
 from ..jsonfiles import to_json
 from ..models.errors import InputError
-from ..training.arguments import ALL_MODALITIES, spelt_out, split_settings
-from ..training.output import OutputFolder
+from ..training.arguments import spelt_out
 from ..training.record import read_record
+from ..training.results import figure_columns
 from ..training.run import train
 from .options import add_data_options, data_options
 from .printing import print_metrics
@@ -33,18 +32,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     record = read_record(arguments.settings) if arguments.settings else {"settings": {}}
     settings = spelt_out(training_settings(arguments), record["settings"])
-    loading = {"source": arguments.data} if arguments.data else record.get("data")
+    loading = {"source": arguments.data} if arguments.data else dict(record.get("data") or {})
     if not loading:
         raise InputError("Name the data: mm-bert train DATA --output DIR.")
-    OutputFolder(arguments.output).check(split_settings(settings)[0])  # before a conversion that may take minutes
+    source = loading.pop("source")
+    loading.pop("modalities", None)  # the settings name them
+    results = train(source, arguments.output, **loading | data_options(arguments) | settings)
 
-    loading |= data_options(arguments) | {"modalities": settings.get("modalities") or ALL_MODALITIES}
-    results = train(load_dataset(**loading), arguments.output, **settings)
-
-    state = PartialState()
-    if state.is_main_process and arguments.json:
+    is_main_process = not distributed.is_initialized() or distributed.get_rank() == 0
+    if is_main_process and arguments.json:
         print(to_json(results))
-    elif state.is_main_process:
+    elif is_main_process:
         title = f"Epoch {results['best_epoch']} on {results['data']['name']}, saved in {arguments.output}"
-        print_metrics(title, {split: results[split] for split in ("validation", "test") if split in results})
-    state.destroy_process_group()
+        print_metrics(title, figure_columns(results))
+    if distributed.is_initialized():
+        distributed.destroy_process_group()

@@ -15,8 +15,10 @@ from ..models.errors import InputError
 from ..models.features import parse_modalities
 from ..models.registry import model_class_named
 from ..models.settings import settings_of
+from ..outputs import replacing
 from ..training.arguments import NOT_FOR_A_GRID, TrainingArguments
-from ..training.checkpoints import move_into_place
+from ..training.interruption import TrainingInterrupted
+from ..training.output import WEIGHTS_FILE
 from ..training.recipes import overridden, recipe_settings
 from ..training.run import train
 
@@ -39,7 +41,7 @@ class Variant:
         config_class = model_class_named(self.model).config_class if self.features else MMBertConfig
         known = {entry.name for owner in (TrainingArguments, config_class) for entry in settings_of(owner)}
         own = {"model": self.model, "modalities": ",".join(["text", *self.features])}
-        return {name: value for name, value in shared.items() if name in known} | own
+        return {name: value for name, value in shared.items() if name in known or name == "label_range"} | own
 
 
 CONTROL = Variant("chfn", ())  # with text alone, every model is the same
@@ -76,17 +78,24 @@ def run_once(
     data: Mapping[str, Any], folder: Path, settings: dict[str, Any], keep_model: bool
 ) -> tuple[dict[str, Any], Any]:
     """Train, or go on, or just read. Returns the run's results and its scores for each held-out split."""
-    results = train(data, folder, resume=True, skip_test=True, **settings)
     file = folder / "scores.npz"
+    if keep_model and file.exists() and not (folder / WEIGHTS_FILE).exists():  # it must be trained again
+        train(data, folder, resume=True, skip_test=True, **settings)  # refuses other settings or data
+        settings = settings | {"overwrite": True}
+    try:
+        results = train(data, folder, resume="overwrite" not in settings, skip_test=True, **settings)
+    except TrainingInterrupted as stop:
+        raise TrainingInterrupted(stop.step, "Repeat the command") from None
     if not file.exists():
         model, processor = load_trained(str(folder), device="cpu" if settings.get("cpu") else None)
-        held_out = [split for split in ("validation", "test") if len(data.get(split, ()))]
-        scores: dict[str, Any] = {split: predict(model, processor, data[split]) for split in held_out}
-        np.savez(draft := folder / "draft.npz", **scores)
-        move_into_place(draft, file)
+        held_out = [split for split in ("validation", "test") if split in data]
+        scores: dict[str, Any] = {
+            split: predict(model, processor, data[split], allow_unlike_features=True) for split in held_out
+        }
+        with replacing(file) as draft:
+            np.savez(draft, **scores)
         del model
-    if not keep_model:
-        for weights in folder.glob("model*.safetensors"):
-            weights.unlink()
+        if not keep_model:  # only now, so that a model that was once kept stays
+            (folder / WEIGHTS_FILE).unlink()
     with np.load(file) as saved:
         return results, dict(saved)

@@ -22,10 +22,12 @@ def tables_of(report: dict[str, Any]) -> Iterator[Table]:
     for name, dataset in report["datasets"].items():
         control, *fused = rows = dataset["rows"]
         seeds = f"{report['seeds']} seed{'s' * (report['seeds'] > 1)}"
+        title = f"{name}, {dataset['split']} split: mean ± standard deviation over {seeds}."
         yield Table(
-            f"{name}, {dataset['split']} split: mean ± standard deviation over {seeds}",
+            " ".join([title, *dataset["notes"]]),
             ["model", "modalities", *control["metrics"]],
-            [[row["model"], row["modalities"], *map(_spread, row["metrics"].values())] for row in rows],
+            [[row["model"], row["modalities"], *map(_spread, row["metrics"].values())] for row in rows]
+            + [["Constant guess", "", *map(figure, dataset["constant_guess"].values())]],
         )
         yield Table(
             f"{name}: MAE against text alone, over {seeds} and {dataset['groups']} videos or speakers",

@@ -85,3 +85,9 @@ def groups_of(clips: Any) -> list[str]:
     """A clip with no group is a group of its own."""
     pairs = zip(column_of(clips, "group"), ids_of(clips), strict=True)
     return [clip_id if group is None else str(group) for group, clip_id in pairs]
+
+
+def subset(clips: Any, indices: Sequence[int]) -> Any:
+    if len(indices) == len(clips):
+        return clips
+    return clips.select(indices, keep_in_memory=True) if hasattr(clips, "select") else take(clips, indices)

@@ -1,14 +1,13 @@
 """The loading script: writes any reader's corpus as memory-mapped Arrow, in the one clip schema."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import datasets
 import numpy as np
-import xxhash
 
 from ..models.alignment import as_intervals, words_of
-from ..models.errors import name_some
 from ..models.features import MODALITIES, as_rows, repair, with_width
 from .corpus import TIME_COLUMNS, Corpus, SourceClip
 from .facts import DataFacts, FeatureCensus
@@ -21,21 +20,12 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
     VERSION = datasets.Version("1.0.0")
     DEFAULT_WRITER_BATCH_SIZE = 128
 
-    def convert(self, corpus: Corpus, splits_drawn: bool) -> None:
+    def convert(self, corpus: Corpus, facts: DataFacts) -> None:
         self.corpus = corpus
-        self.facts = DataFacts(
-            format=corpus.format,
-            corpus=corpus.name,
-            synthetic=corpus.synthetic,
-            feature_dims=_feature_dims(corpus),
-            extractors=corpus.extractors,
-            splits_drawn=splits_drawn,
-            fingerprint=xxhash.xxh3_128_hexdigest(str(sorted((c.id, c.text, c.label) for c in corpus.clips)).encode()),
-            notes=list(corpus.notes),
+        self.facts = replace(
+            facts, feature_dims=_feature_dims(corpus), extractors=corpus.extractors, notes=corpus.notes
         )
         self.census = FeatureCensus()
-        self.first_with_content: dict[str, SourceClip] = {}
-        self.copies: list[str] = []
         self.info.features = self._schema()
         try:
             self.download_and_prepare()
@@ -59,16 +49,22 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
     def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
         super()._download_and_prepare(*args, **kwargs)
         # Set here, the facts are saved with the clips, and the cache appears whole or not at all.
-        kinds = self.census.row_kinds | self.corpus.row_kinds
-        self.facts.row_kinds = {name: kinds[name] for name in self.facts.feature_dims}
-        if self.copies:
-            self.facts.notes.append(f"Clips {name_some(self.copies)} equal clips of another split, features included.")
+        for name, counted in self.census.row_kinds.items():
+            # A format's "frames" are whole clips if no clip has two.
+            by_format = (
+                counted
+                if counted == "clip" and self.corpus.row_kinds.get(name) == "frame"
+                else self.corpus.row_kinds.get(name, counted)
+            )
+            self.facts.row_kinds.setdefault(name, by_format)
         self.info.description = self.facts.to_json()
 
     def _schema(self) -> datasets.Features:
         text = datasets.Value("string")
         schema = {"id": text, "text": text, "label": datasets.Value("float64"), "group": text}
         schema["position"] = datasets.Value("int64")
+        if any(clip.recording_hash for clip in self.corpus.clips):
+            schema["recording_hash"] = text
         if any(clip.words is not None for clip in self.corpus.clips):
             schema["words"] = datasets.List(text)
         for name, width in self.facts.feature_dims.items():
@@ -81,6 +77,8 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
     def _example(self, clip: SourceClip, position: int) -> dict[str, Any]:
         example: dict[str, Any] = {"id": clip.id, "text": clip.text, "label": clip.label, "group": clip.group}
         example["position"] = position
+        if "recording_hash" in self.info.features:
+            example["recording_hash"] = clip.recording_hash
         words = words_of({"text": clip.text, "words": clip.words})
         if "words" in self.info.features:
             example["words"] = words
@@ -97,18 +95,10 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
 
     def _record(self, clip: SourceClip, example: dict[str, Any]) -> None:
         self.census.add(example)
-        content = xxhash.xxh3_128(clip.text.encode())
-        filled = {"text": bool(clip.text)}
-        for name in self.facts.feature_dims:
-            content.update(example[name].tobytes())
-            filled[name] = example[name].any()
+        filled = {"text": bool(clip.text)} | {name: example[name].any() for name in self.facts.feature_dims}
         for name, is_filled in filled.items():
             if not is_filled:
                 self.facts.empty.setdefault(name, []).append(clip.id)
-        # Equal words alone are no sign of a copy: many people say "I loved it".
-        has_features = any(filled[name] for name in self.facts.feature_dims)
-        if has_features and self.first_with_content.setdefault(content.hexdigest(), clip).split != clip.split:
-            self.copies.append(clip.id)
 
 
 def _feature_dims(corpus: Corpus) -> dict[str, int]:

@@ -13,22 +13,24 @@ from filelock import FileLock
 
 from ..media.recording import is_media_file
 from ..models.errors import InputError
+from ..outputs import naming_full_disk, replacing
 from .builder import ClipBuilder
 from .corpus import Corpus, FileOptions, ReadOptions
+from .facts import DataFacts
 from .readers.recognise import PICKLE_SUFFIXES
 from .readers.table_files import TABLE_READERS
-from .splits import complete_splits
 
 MANIFEST = "files.json"  # what the copy was made from
 DATA_SUFFIXES = {*TABLE_READERS, *PICKLE_SUFFIXES, ".csd", ".py", ".annotprocessed"}
 SMALL_FILE = 2**24  # bytes
 
 
-def cached_dataset(source: Path | str, options: ReadOptions, read: Callable[[], Corpus]) -> datasets.DatasetDict:
+def cached_dataset(
+    source: Path | str, options: ReadOptions, read: Callable[[], tuple[Corpus, DataFacts]]
+) -> datasets.DatasetDict:
     # Commands differ in what they ask of recordings. That must not make a second copy of a source that has none.
     plain, with_recordings = (_folder(source, options, kind) for kind in (FileOptions, ReadOptions))
-    plain.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(plain.with_suffix(".lock")):
+    with naming_full_disk(plain.parent, "HF_DATASETS_CACHE"), FileLock(plain.with_suffix(".lock")):
         for folder in (plain, with_recordings):
             if (folder / MANIFEST).exists():
                 builder = _builder(folder, _stamp(map(Path, json.loads((folder / MANIFEST).read_text()))))
@@ -37,23 +39,22 @@ def cached_dataset(source: Path | str, options: ReadOptions, read: Callable[[], 
 
         sources = [source] if isinstance(source, Path) else []
         before_reading = _stamp(sources)
-        corpus = read()
-        if not corpus.clips:
-            raise InputError(f"{source} holds no clips.")
+        corpus, facts = read()
         if _stamp(sources) != before_reading:
             raise InputError(f"{source} changed while it was being read. Try again once it is fully written.")
         files = list(dict.fromkeys([*sources, *corpus.files]))
         folder = with_recordings if corpus.lists_recordings else plain
         shutil.rmtree(folder, ignore_errors=True)  # an outdated copy, or the remains of a killed conversion
         builder = _builder(folder, _stamp(files))
-        builder.convert(corpus, splits_drawn=complete_splits(corpus, options.split_seed))
-        (folder / "draft").write_text(json.dumps([str(file) for file in files]))
-        (folder / "draft").replace(folder / MANIFEST)
+        builder.convert(corpus, facts)
+        with replacing(folder / MANIFEST) as draft:
+            draft.write_text(json.dumps([str(file) for file in files]))
         return builder.as_dataset()
 
 
 def _folder(source: Path | str, options: ReadOptions, kind: type[FileOptions]) -> Path:
-    identity = json.dumps([str(source), [getattr(options, entry.name) for entry in fields(kind)]], default=str)
+    values = [getattr(options, entry.name) for entry in fields(kind) if entry.name != "cpu"]
+    identity = json.dumps([str(source), values], default=str)
     return Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", xxhash.xxh3_64_hexdigest(identity.encode()))
 
 

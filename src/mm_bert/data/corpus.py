@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..media.recording import Recording
+from ..models.errors import InputError, name_some
 from ..models.features import MODALITIES
 
 TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
@@ -31,6 +32,24 @@ class ReadOptions(FileOptions):
     channel: int | None = None
     skip_missing: bool = False
     skip_failed: bool = False
+    cpu: bool = False  # extract on the CPU even where there is a GPU
+
+
+@dataclass
+class ColumnUse:
+    table: str
+    used: dict[str, str]  # each role's header
+    unused: list[str]
+    doubts: dict[str, str]  # for a role with no column, a message about the unused one that it may be
+
+    def __str__(self) -> str:
+        used = ", ".join(f"{role}={header!r}" for role, header in self.used.items())
+        return f"Columns of {self.table}: {used}. Not used: {name_some(self.unused, 20) or 'none'}."
+
+    def require_no_doubt(self, *roles: str) -> None:
+        for role in roles:
+            if role in self.doubts:
+                raise InputError(self.doubts[role])
 
 
 @dataclass
@@ -43,6 +62,7 @@ class SourceClip:
     words: list[str] | None = None
     interval: tuple[float, float] | None = None  # within its video, in seconds
     recording: Recording | None = None
+    recording_hash: str | None = None
     # Each is called when the clip is written, so that no more than a few clips' features are ever in memory.
     arrays: dict[str, Callable[[], Any]] = field(default_factory=dict)
 
@@ -58,7 +78,9 @@ class Corpus:
     row_kinds: dict[str, str] = field(default_factory=dict)  # inferred where the format does not say
     files: list[Path] = field(default_factory=list)  # all that was read or looked for, beside the source itself
     notes: list[str] = field(default_factory=list)  # what the user must be told on every load
-    name: str | None = None  # "CMU-MOSI" or "CMU-MOSEI", where recognised
+    name: str | None = None  # of a standard corpus, where recognised
+    columns: ColumnUse | None = None
+    options_taken: set[str] = field(default_factory=set)  # the fields of `ReadOptions` that have an effect on it
     synthetic: bool = False
     lists_recordings: bool = False
     recordings_implied: bool = False  # by a Raw folder beside the table, and not named in it

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub.utils import httpx
 
 from ..models.errors import InputError
 
@@ -31,7 +32,7 @@ def download(name: str) -> Path:
     mend = f"Get {file} from MMSA (https://github.com/thuiar/MMSA), and give its path in place of {name!r}."
     try:
         path = Path(hf_hub_download(repository, file, repo_type="dataset"))
-    except (EntryNotFoundError, HfHubHTTPError, OSError) as error:
+    except (EntryNotFoundError, httpx.HTTPError, OSError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"Could not download {name} from the unofficial mirror {repository}: {cause} {mend}"

@@ -3,32 +3,43 @@
 import json
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from ..models.alignment import infer_row_kind, words_of
-from ..models.errors import InputWarning, name_some
+from ..models.errors import InputError, InputWarning, name_some
 from ..models.features import MODALITIES, as_rows
 from ..models.findings import describe_repairs
 from ..models.label_scale import STANDARD_RANGE
 from .access import iter_clips
+from .corpus import ColumnUse
 
 
 @dataclass
 class DataFacts:
     format: str = "dataset in memory"
-    corpus: str | None = None  # "CMU-MOSI" or "CMU-MOSEI", where recognised
+    corpus: str | None = None  # of a standard corpus, where recognised
     synthetic: bool = False
     feature_dims: dict[str, int] = field(default_factory=dict)
     row_kinds: dict[str, str] = field(default_factory=dict)
-    label_range: list[float] = field(default_factory=lambda: list(STANDARD_RANGE))
+    label_range: list[float] | None = None  # where the user or the corpus states it
     extractors: dict[str, Any] | None = None
-    splits_drawn: bool = False
-    fingerprint: str = ""  # of the ids, texts and labels
+    drawn: list[str] = field(default_factory=list)  # the held-out splits that the data did not give
+    columns: ColumnUse | None = None
+    options_taken: list[str] = field(default_factory=list)
     repaired: dict[str, int] = field(default_factory=dict)  # non-finite values, by clip
     empty: dict[str, list[str]] = field(default_factory=dict)  # the clips that lack each modality
     notes: list[str] = field(default_factory=list)
     loaded_with: dict[str, Any] | None = None  # the arguments of `load_dataset`
+
+    @classmethod
+    def from_json(cls, text: str) -> "DataFacts":
+        saved = json.loads(text)
+        names = {entry.name for entry in fields(cls)}
+        facts = cls(**{name: value for name, value in saved.items() if name in names})
+        facts.columns = ColumnUse(**saved["columns"]) if saved.get("columns") else None
+        return facts
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=str)
@@ -43,6 +54,14 @@ class DataFacts:
     @property
     def title(self) -> str:
         return "synthetic demo data" if self.synthetic else self.corpus or "own data"
+
+    @property
+    def scale(self) -> list[float]:
+        return self.label_range or list(STANDARD_RANGE)
+
+    @property
+    def splits_drawn(self) -> bool:
+        return "test" in self.drawn
 
 
 class FeatureCensus:
@@ -73,10 +92,34 @@ class FeatureCensus:
 
 
 def recorded_facts(clips: Any) -> DataFacts | None:
-    try:
-        return DataFacts(**json.loads(clips.info.description))
-    except (AttributeError, TypeError, ValueError):  # not made by `load_dataset`
-        return None
+    """`concatenate_datasets` joins its datasets' descriptions with an empty line."""
+    found = []
+    for part in str(getattr(getattr(clips, "info", None), "description", "")).split("\n\n"):
+        with suppress(AttributeError, TypeError, ValueError):  # not made by `load_dataset`
+            found.append(DataFacts.from_json(part))
+    return merged(found) if found else None
+
+
+def merged(parts: list[DataFacts]) -> DataFacts:
+    first = parts[0]
+    if all(part == first for part in parts):
+        return first
+    agreed: dict[str, Any] = {}
+    for part in parts:
+        kinds = {f"kind of {name} row": kind for name, kind in part.row_kinds.items()}
+        for what, value in {"label range": part.scale, **kinds, **(part.extractors or {})}.items():
+            if agreed.setdefault(what, value) != value:
+                raise InputError(f"The data joins datasets that differ in their {what}: {agreed[what]} and {value}.")
+    return DataFacts(
+        format="joined datasets",
+        corpus=first.corpus if all(part.corpus == first.corpus for part in parts) else None,
+        synthetic=any(part.synthetic for part in parts),
+        feature_dims={name: width for part in parts for name, width in part.feature_dims.items()},
+        row_kinds={name: kind for part in parts for name, kind in part.row_kinds.items()},
+        label_range=next((part.label_range for part in parts if part.label_range), None),
+        extractors={key: value for part in parts for key, value in (part.extractors or {}).items()} or None,
+        drawn=sorted({split for part in parts for split in part.drawn}),
+    )
 
 
 def facts_of(clips: Any) -> DataFacts:

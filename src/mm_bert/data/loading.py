@@ -1,6 +1,7 @@
 """`load_dataset` and `load_clips`: from a path or a name to clips."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -9,10 +10,8 @@ from typing import Any
 import datasets
 import numpy as np
 
-from ..models.alignment import ROW_KINDS
 from ..models.errors import InputError
-from ..models.features import MODALITIES
-from ..models.label_scale import STANDARD_RANGE, checked_range
+from ..models.label_scale import checked_range
 from .access import column_of
 from .cache import cached_dataset
 from .corpus import ARRAY_COLUMNS, Corpus, ReadOptions
@@ -20,10 +19,16 @@ from .demo import demo_corpus
 from .downloads import DOWNLOADS, download
 from .facts import DataFacts, recorded_facts
 from .labels import checked_labels, refuse_undeclared_scale
+from .options import read_options, require_effect
+from .readers.columns import no_such_column
 from .readers.recognise import read_source
-from .recordings import add_recordings
-from .splits import check_ids
-from .standard import recognise_corpus
+from .recordings import extract, plan_extraction
+from .splits import check_ids, complete_splits, splits_to_draw
+from .standard import LABEL_RANGES, recognise_corpus
+
+LOGGER = logging.getLogger(__name__)
+
+Check = Callable[[DataFacts, Any], object]  # of the facts, and of clips that have at least their ids and labels
 
 
 def load_dataset(
@@ -36,13 +41,22 @@ def load_dataset(
         label_range: the lowest and highest label, where the scale is not -3 to +3.
         options: the fields of `ReadOptions`, which docs/data.md describes.
     """
-    data, facts = open_source(source, **options)
-    facts.label_range = list(checked_range(STANDARD_RANGE if label_range is None else label_range))
-    labels = [checked_labels(split, facts.label_range) for split in data.values()]
-    if label_range is None:
-        refuse_undeclared_scale(np.concatenate(labels))
-    facts.loaded_with = {"source": _located(source), "label_range": label_range, **asdict(_read_options(options))}
+
+    def check(facts: DataFacts, clips: Any) -> None:
+        require_label_column(facts)
+        if facts.columns and facts.drawn:
+            facts.columns.require_no_doubt("split", "group")
+        if facts.columns and options.get("modalities") != "text" and not facts.feature_dims:
+            facts.columns.require_no_doubt("path")
+        facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
+        labels = checked_labels(clips, facts.scale)
+        if facts.label_range is None:
+            refuse_undeclared_scale(labels, facts.scale)
+
+    data, facts = open_source(source, check, **options)
+    facts.loaded_with = {"source": _located(source), "label_range": label_range, **asdict(read_options(options))}
     facts.loaded_with["extractors"] = facts.extractors or {}  # with the revisions that were used
+    del facts.loaded_with["cpu"]
     for split in data.values():
         split.info.description = facts.to_json()
     facts.warn()
@@ -56,16 +70,35 @@ def load_clips(source: str | PathLike[str], **options: Any) -> datasets.Dataset:
     return join_splits(data)
 
 
+def require_label_column(facts: DataFacts) -> None:
+    if (columns := facts.columns) and "label" not in columns.used:
+        raise no_such_column(columns.table, [*columns.used.values(), *columns.unused], "label", "label")
+
+
 def join_splits(data: datasets.DatasetDict) -> datasets.Dataset:
     clips = datasets.concatenate_datasets(list(data.values()))
     return _with_arrays(clips.select(np.argsort(column_of(clips, "position")), keep_in_memory=True))
 
 
-def open_source(source: str | PathLike[str], **options: Any) -> tuple[datasets.DatasetDict, DataFacts]:
-    located, read_options = _located(source), _read_options(options)
-    data = cached_dataset(located, read_options, lambda: _read(located, read_options))
+def open_source(
+    source: str | PathLike[str], check: Check = lambda facts, clips: None, **options: Any
+) -> tuple[datasets.DatasetDict, DataFacts]:
+    """`check` runs on what was loaded, and also before any recording is extracted."""
+    located, checked_options = _located(source), read_options(options)
+    is_shown = False
+
+    def check_and_show(facts: DataFacts, clips: Any) -> None:
+        nonlocal is_shown
+        require_effect(checked_options, facts)
+        check(facts, clips)
+        if facts.columns and not is_shown:
+            LOGGER.info("%s", facts.columns)
+            is_shown = True
+
+    data = cached_dataset(located, checked_options, lambda: _read(located, checked_options, check_and_show))
     facts = recorded_facts(next(iter(data.values())))
     assert facts is not None
+    check_and_show(facts, datasets.concatenate_datasets(list(data.values())))
     return datasets.DatasetDict({name: _with_arrays(split) for name, split in data.items()}), facts
 
 
@@ -85,24 +118,37 @@ def _located(source: str | PathLike[str]) -> Path | str:
     return path
 
 
-def _read_options(options: dict[str, Any]) -> ReadOptions:
-    paths: dict[str, Any] = {
-        name: str(Path(path).expanduser().absolute())
-        for name in ("transcripts", "folds")
-        if (path := options.get(name))
-    }
-    read_options = ReadOptions(**options | paths)
-    for name, kind in read_options.row_kinds.items():
-        if name not in MODALITIES or kind not in ROW_KINDS:
-            raise InputError(f"Row kinds must give audio or vision as word, frame or clip, not {name}={kind}.")
-    return read_options
-
-
-def _read(source: Path | str, options: ReadOptions) -> Corpus:
+def _read(source: Path | str, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
     if source == "demo":
-        return demo_corpus()
-    corpus = read_source(source if isinstance(source, Path) else download(source), options)
+        corpus = demo_corpus()
+    else:
+        corpus = read_source(source if isinstance(source, Path) else download(source), options)
+        corpus.name = recognise_corpus(corpus)
     check_ids((clip.id, clip.split) for clip in corpus.clips)
-    corpus.name = recognise_corpus(corpus)
-    add_recordings(corpus, options)
-    return corpus
+    modalities = plan_extraction(corpus, options) if corpus.clips else None
+    if modalities is not None and corpus.clips:
+        check(_facts_of(corpus, options), [{"id": clip.id, "label": clip.label} for clip in corpus.clips])
+        extract(corpus, modalities, options)
+    if not corpus.clips:
+        raise InputError(f"{source} holds no clips. {' '.join(corpus.notes)}")
+    facts = _facts_of(corpus, options)
+    complete_splits(corpus, options.split_seed)
+    return corpus, facts
+
+
+def _facts_of(corpus: Corpus, options: ReadOptions) -> DataFacts:
+    drawn, taken = splits_to_draw(corpus), set(corpus.options_taken)
+    if drawn:
+        taken.add("split_seed")
+    if options.row_kinds.keys() <= set(corpus.array_columns):
+        taken.add("row_kinds")
+    return DataFacts(
+        format=corpus.format,
+        corpus=corpus.name,
+        synthetic=corpus.synthetic,
+        row_kinds=dict(options.row_kinds),
+        label_range=LABEL_RANGES.get(corpus.name or ""),
+        drawn=drawn,
+        columns=corpus.columns,
+        options_taken=sorted(taken),
+    )

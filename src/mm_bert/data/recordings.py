@@ -9,11 +9,12 @@ from typing import Any
 import datasets
 from tqdm.auto import tqdm
 
-from ..media.recording import Recording
+from ..media.recording import SOUND_SUFFIXES, Recording
 from ..media.settings import FOREIGN_FEATURES, Extractors
 from ..models.errors import InputError, InputWarning, name_some
 from ..models.features import MODALITIES, parse_modalities
 from .corpus import Corpus, ReadOptions, SourceClip
+from .marks import recording_hash
 
 PART_OF = {
     "word_times": "words",
@@ -22,18 +23,31 @@ PART_OF = {
     "vision": "vision",
     "vision_times": "vision",
 }
+RECORDING_OPTIONS = {"modalities", "extractors", "channel", "skip_missing", "skip_failed"}
 
 
-def add_recordings(corpus: Corpus, options: ReadOptions) -> None:
+def plan_extraction(corpus: Corpus, options: ReadOptions) -> list[str] | None:
+    """The modalities to extract, after every check that needs no decoding. None if no recording need be read."""
     if not corpus.lists_recordings:
-        return
+        return None
+    assert corpus.columns is not None
     clips = corpus.clips
-    modalities = list(MODALITIES) if options.modalities is None else parse_modalities(options.modalities)
+    corpus.options_taken.add("modalities")
+    corpus.files += [_path(clip) for clip in clips]
+    if not corpus.recordings_implied and not corpus.columns.doubts.keys() & {"start", "end"}:
+        for clip in clips:
+            clip.recording_hash = recording_hash(_recording(clip))
+
+    wanted = list(MODALITIES) if options.modalities is None else parse_modalities(options.modalities)
+    modalities = [name for name in wanted if name not in corpus.array_columns]  # given features come first
+    if "vision" in modalities and all(_path(clip).suffix.lower() in SOUND_SUFFIXES for clip in clips):
+        modalities.remove("vision")
     if not modalities and all(clip.text for clip in clips):
-        return
+        return None
+    corpus.columns.require_no_doubt("start", "end", "text")
     if options.extractors is None:
         raise InputError(FOREIGN_FEATURES)
-    corpus.files += [_path(clip) for clip in clips]
+    corpus.options_taken |= RECORDING_OPTIONS
     missing = [clip for clip in clips if not _path(clip).is_file()]
     if missing and not options.skip_missing:
         problem = (
@@ -42,14 +56,14 @@ def add_recordings(corpus: Corpus, options: ReadOptions) -> None:
         # MMSA's label.csv names no file, and is also used for its text alone.
         if corpus.recordings_implied and options.modalities is None:
             corpus.notes.append(f"Only the text is loaded, because {problem} Use --skip-missing to load the others.")
-            return
-        raise InputError(f"{problem} Add the files, or use --skip-missing, or --modalities text for the words alone.")
+            return None
+        rest = ",".join(["text", *(name for name in MODALITIES if name in corpus.array_columns)])
+        raise InputError(f"{problem} Add the files, or use --skip-missing, or --modalities {rest} to do without them.")
     _leave_out(corpus, missing, "their files are missing")
-    if corpus.clips:
-        _extract(corpus, modalities, options)
+    return modalities
 
 
-def _extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None:
+def extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None:
     from ..media.clip_cache import CachedClip  # these need the media extra
     from ..media.extractor import Extractor, checked_duration, has_pictures
 
@@ -66,9 +80,14 @@ def _extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> Non
     sound_clips = [clip for clip in corpus.clips if attempt(partial(checked_duration, _recording(clip)), clip)]
     if "vision" in modalities and not any(has_pictures(_recording(clip)) for clip in sound_clips):
         modalities.remove("vision")
-    extractor = Extractor(Extractors.from_dict(options.extractors), ["words", *modalities])
+    extractor = Extractor(
+        Extractors.from_dict(options.extractors), ["words", *modalities], "cpu" if options.cpu else None
+    )
     folder = Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", "recordings")
-    cached = {clip.id: CachedClip(folder, extractor, _recording(clip), clip.text or None) for clip in sound_clips}
+    cached = {
+        clip.id: CachedClip(folder, extractor, _recording(clip), " ".join(clip.words or ()) or clip.text or None)
+        for clip in sound_clips
+    }
     waiting = [clip for clip in sound_clips if cached[clip.id].parts_to_make]
     extractor.load({part for clip in waiting for part in cached[clip.id].parts_to_make})
     done = len(sound_clips) - len(waiting)
@@ -81,12 +100,16 @@ def _extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> Non
             "Mend them and run again, which repeats no finished work, or use --skip-failed."
         )
     _leave_out(corpus, [clip for clip in corpus.clips if clip.id in failures], "their recordings failed")
-    corpus.array_columns = tuple(column for column, part in PART_OF.items() if part in extractor.parts)
-    corpus.row_kinds = dict.fromkeys(modalities, "frame")
+    made = [column for column, part in PART_OF.items() if part in extractor.parts]
+    if "word_times" in corpus.array_columns:
+        made.remove("word_times")
+    corpus.array_columns = tuple(dict.fromkeys([*corpus.array_columns, *made]))
+    corpus.row_kinds |= dict.fromkeys(modalities, "frame")
     corpus.extractors = extractor.settings_of(*extractor.parts)
     for clip in corpus.clips:
-        clip.text, clip.words = str(cached[clip.id].read("words", "text")), None
-        clip.arrays = {name: partial(cached[clip.id].read, PART_OF[name], name) for name in corpus.array_columns}
+        clip.text = clip.text or str(cached[clip.id].read("words", "text"))
+        clip.arrays |= {name: partial(cached[clip.id].read, PART_OF[name], name) for name in made}
+        clip.recording_hash = clip.recording_hash or recording_hash(_recording(clip))
 
 
 def _leave_out(corpus: Corpus, clips: list[SourceClip], reason: str) -> None:

@@ -1,26 +1,27 @@
 """Names the splits, and draws those that the data does not give."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from ..models.errors import InputError
+from ..models.features import MODALITIES, as_rows
 from .corpus import Corpus, SourceClip
+from .marks import marks_of
 
 SPLITS = ("train", "validation", "test")
-SPELLINGS = {
-    "train": ("train", "training", "trn"),
-    "validation": ("validation", "valid", "val", "dev", "devel", "development"),
-    "test": ("test", "testing", "tst"),
-}
+SPLIT_OF = dict.fromkeys(("train", "training", "trn"), "train")
+SPLIT_OF |= dict.fromkeys(("validation", "valid", "val", "dev", "devel", "development"), "validation")
+SPLIT_OF |= dict.fromkeys(("test", "testing", "tst"), "test")
 HELD_OUT_SHARE = 0.1
 
 
 def split_named(name: str, what: str = "The split") -> str:
-    for split, spellings in SPELLINGS.items():
-        if name.strip().lower() in spellings:
-            return split
-    raise InputError(f"{what} is {name!r}, and must be train, validation (or dev, valid, val) or test.")
+    if (split := SPLIT_OF.get(name.strip().lower())) is None:
+        raise InputError(f"{what} is {name!r}, and must be train, validation (or dev, valid, val) or test.")
+    return split
 
 
 def check_ids(ids_and_splits: Iterable[tuple[str, str | None]]) -> None:
@@ -33,32 +34,62 @@ def check_ids(ids_and_splits: Iterable[tuple[str, str | None]]) -> None:
         seen[clip_id] = split
 
 
-def complete_splits(corpus: Corpus, seed: int) -> bool:
-    """Give every clip a split, and training data a validation split. Returns whether the data gave no split."""
+def splits_to_draw(corpus: Corpus) -> list[str]:
     given = {clip.split for clip in corpus.clips}
     if given == {None}:
-        _hold_out(corpus.clips, ("validation", "test"), seed)
-    elif "train" in given and "validation" not in given:
-        _hold_out([clip for clip in corpus.clips if clip.split == "train"], ("validation",), seed)
-        if drawn := sum(clip.split == "validation" for clip in corpus.clips):
-            corpus.notes.append(f"The data has no validation split, so {drawn} training clips were held out for it.")
-    return given == {None}
+        return ["validation", "test"]
+    return ["validation"] if "train" in given and "validation" not in given else []
 
 
-def _hold_out(clips: list[SourceClip], splits: tuple[str, ...], seed: int) -> None:
-    """Move whole groups, so that no video or speaker is on both sides. The order of the rows has no effect."""
-    sizes = Counter(clip.group for clip in clips)
-    waiting = sorted(sizes, key=lambda group: hashlib.sha256(f"{seed} {group}".encode()).digest())
-    largest = max(waiting, key=sizes.__getitem__)
-    waiting.remove(largest)  # one dominant speaker must not leave training with the scraps
-    chosen = {}
+def complete_splits(corpus: Corpus, seed: int) -> None:
+    """Give every clip a split, and training data a validation split."""
+    if not (splits := splits_to_draw(corpus)):
+        return
+    pool = {position: clip for position, clip in enumerate(corpus.clips) if clip.split in (None, "train")}
+    units = _units(pool)
+    chosen = _hold_out(Counter(units), splits, seed)
+    for clip, unit in zip(pool.values(), units, strict=True):
+        clip.split = chosen.get(unit, "train")
+    if splits == ["validation"] and (drawn := sum(clip.split == "validation" for clip in corpus.clips)):
+        corpus.notes.append(f"The data has no validation split, so {drawn} training clips were held out for it.")
+
+
+def _units(clips: dict[int, SourceClip]) -> list[str]:
+    """For each clip, the name of all that must share its split: its group, its copies, and theirs."""
+    all_marks = marks_of(
+        {"id": clip.id, "position": position, "text": clip.text, "group": clip.group, "label": clip.label}
+        | {"recording_hash": clip.recording_hash}
+        | {name: as_rows(clip.read(name), f"The {name} of clip {clip.id!r}") for name in MODALITIES}
+        for position, clip in clips.items()
+    )
+    names, holders = [], defaultdict(list)
+    for (position, clip), marks in zip(clips.items(), all_marks, strict=True):
+        is_row_number = clip.group == clip.id == str(position)
+        names.append(f"{marks.words} {marks.sure}" if is_row_number else clip.group)
+        words = [marks.words] if marks.is_bare and marks.group is None else []
+        for mark in filter(None, [marks.group, *marks.sure, *words]):
+            holders[mark].append(names[-1])
+    joined = DisjointSet(names)
+    for first, *others in holders.values():
+        for other in others:
+            joined.merge(first, other)
+    unit_of: dict[str, str] = {}
+    for members in joined.subsets():
+        unit_of |= dict.fromkeys(members, min(members))
+    return [unit_of[name] for name in names]
+
+
+def _hold_out(sizes: Counter[str], splits: list[str], seed: int) -> dict[str, str]:
+    """The split of each unit that leaves training. The order of the rows has no effect."""
+    waiting = sorted(sizes, key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest())
+    waiting.remove(max(waiting, key=sizes.__getitem__))  # one dominant speaker must not leave training the scraps
+    chosen, wanted = {}, HELD_OUT_SHARE * sizes.total()
     for position, split in enumerate(splits, start=1):
         filled = 0
-        while waiting and filled < HELD_OUT_SHARE * len(clips):
-            group = waiting.pop()
-            chosen[group] = split
-            filled += sizes[group]
-            if len(waiting) <= len(splits) - position:  # each later split needs a group too
+        while waiting and filled < wanted:
+            unit = waiting.pop()
+            chosen[unit] = split
+            filled += sizes[unit]
+            if len(waiting) <= len(splits) - position:  # each later split needs a unit too
                 break
-    for clip in clips:
-        clip.split = chosen.get(clip.group, "train")
+    return chosen

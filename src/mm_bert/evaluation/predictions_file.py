@@ -5,15 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from ..jsonfiles import to_json
+from ..outputs import replacing
 
 SUFFIXES = (".csv", ".jsonl")
+# How the two kinds of file begin.
+SIGNATURE = (
+    rb'\xef\xbb\xbf"id","text","label","score"\r\n|\{"id": ".*", "text": ".*", "label": \S+, "score": \S+\}\r?\n'
+)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_predictions(path: Path, predictions: list[dict[str, Any]]) -> None:
-    if path.suffix.lower() == ".jsonl":
-        path.write_text("".join(f"{to_json(row)}\n" for row in predictions))
-        return
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".jsonl":
+            draft.write_text("".join(f"{to_json(row)}\n" for row in predictions))
+        else:
+            _write_csv(draft, predictions)
+
+
+def _write_csv(path: Path, predictions: list[dict[str, Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8-sig") as file:  # without the mark, Excel garbles accents
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(predictions[0])

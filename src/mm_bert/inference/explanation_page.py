@@ -11,13 +11,19 @@ import numpy as np
 from ..data.access import ids_of, readable, take
 from ..data.facts import recorded_facts
 from ..models.errors import InputError, name_some
+from ..models.findings import Findings
 from ..models.label_scale import to_standard
 from ..models.processing import MMBertProcessor
+from ..outputs import check_output_file, replacing
 from .explanation import Explanation, explain_clip
-from .pipeline import MultimodalSentimentPipeline, as_input, sentiment_label
-from .prediction import check_features
+from .inputs import as_input
+from .modes import evaluating
+from .pipeline import MultimodalSentimentPipeline, sentiment_label
+from .prediction import check_features, require_extractors
+from .unlike_features import FeatureWatch
 
 MOST_COLUMNS = 120  # more frames than this are drawn in runs
+PAGE_SIGNATURE = rb"(?s)\s*<!DOCTYPE html>.*<title>How .*\.heed \{ --colour:"
 
 
 def explain(
@@ -28,6 +34,7 @@ def explain(
     *,
     ids: Sequence[str] = (),
     limit: int = 6,
+    allow_unlike_features: bool = False,
 ) -> list[Explanation]:
     """Explain clips or a recording, and write the page to `output` if that is given.
 
@@ -38,16 +45,21 @@ def explain(
     if limit < 1:
         raise InputError(f"limit must be at least 1, not {limit}.")
     single = as_input(inputs) if isinstance(inputs, str | PathLike | Mapping) else None
+    if single and ids:
+        raise InputError("Ids have no effect on a recording or a single clip. Leave them out.")
+    if output is not None:
+        check_output_file(Path(output), [Path(output).suffix.lower()], PAGE_SIGNATURE, overwrite=True)
     timeline = None
     if single and "recording" in single:
-        timeline, clips = _strongest_utterances(model, processor, single, limit)
+        timeline, clips = _strongest_utterances(model, processor, single, limit, allow_unlike_features)
     else:
         clips = [dict(single)] if single else _chosen(processor, inputs, ids, limit)
-    was_training = model.training
-    try:
-        explanations = [explain_clip(model.eval(), processor, clip) for clip in clips]
-    finally:
-        model.train(was_training)
+    if not allow_unlike_features:
+        watch = FeatureWatch(processor)
+        watch.add(clips, processor.encode(clips, Findings()))
+        watch.finish()
+    with evaluating(model):
+        explanations = [explain_clip(model, processor, clip) for clip in clips]
     if output is not None:
         facts = recorded_facts(inputs)
         page = (
@@ -65,7 +77,8 @@ def explain(
                 peak=lambda arrays: max(1e-9, *(np.abs(array).max() for array in arrays)),
             )
         )
-        Path(output).write_text(page, encoding="utf-8")
+        with replacing(Path(output)) as draft:
+            draft.write_text(page, encoding="utf-8")
     return explanations
 
 
@@ -78,13 +91,14 @@ def _chosen(processor: MMBertProcessor, clips: Any, ids: Sequence[str], limit: i
 
 
 def _strongest_utterances(
-    model: Any, processor: MMBertProcessor, given: Mapping[str, Any], limit: int
+    model: Any, processor: MMBertProcessor, given: Mapping[str, Any], limit: int, allow_unlike_features: bool
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    require_extractors(processor, given.keys())
     scorer = MultimodalSentimentPipeline(model, processor=processor, device=model.device).recording_scorer
-    stretches = scorer.stretches(given["recording"], given["text"])
-    timeline = scorer.score(stretches, given["text"])
+    stretches = scorer.stretches(given)
+    timeline = scorer.score(stretches, given, allow_unlike_features=allow_unlike_features)
     strengths = [-abs(to_standard(each["score"], model.config.label_range)) for each in timeline["utterances"]]
-    clips = [scorer.clip(stretches[index], given["text"]) for index in sorted(np.argsort(strengths)[:limit])]
+    clips = [scorer.clip(stretches[index], given) for index in sorted(np.argsort(strengths)[:limit])]
     return timeline, [clip | {"id": f"{clip['start']:.1f} to {clip['end']:.1f} s"} for clip in clips]
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -16,9 +15,10 @@ from torch import Tensor, nn
 from ..jsonfiles import to_json
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
+from ..outputs import OutputFolder
 from .export_check import check_export, sample_clips
 from .exported import GRAPH_FILE, WEIGHTS_FILE, ExportedConfig, ExportedModel, onnx_extra
-from .loading import METRICS_FILE, load_trained, require_pytorch, training_data_of
+from .loading import METRICS_FILE, load_trained, require_pytorch, saved_model_files, training_data_of
 from .onnx_lstm import use_onnx_lstms
 from .prediction import score_encoded
 from .quantisation import quantise_backbone
@@ -43,8 +43,17 @@ def export(
     Returns:
         How far the export's scores lie from PyTorch's on sample clips: `mean_difference` and `largest_difference`.
     """
-    name, folder = str(model), Path(output).expanduser()
-    _check_folder(folder, overwrite)
+    folder = OutputFolder(Path(output).expanduser(), unlisted=lambda: _unlisted_files(Path(output).expanduser()))
+    with folder.held():
+        if folder.names() and not _is_export(folder.path):
+            raise InputError(f"{folder.path} holds something other than an export. Name another folder.")
+        if folder.names() and not overwrite:
+            raise InputError(f"{folder.path} holds an export. Name another folder, or add --overwrite.")
+        with folder.publishing() as drafts:
+            return _write_export(str(model), revision, int8, drafts)
+
+
+def _write_export(name: str, revision: str, int8: bool, folder: Path) -> dict[str, Any]:
     with onnx_extra():
         import onnxruntime  # noqa: F401
         import onnxscript  # noqa: F401
@@ -56,34 +65,25 @@ def export(
     # A copy, since a new config resets the attention of the text config that it is given.
     config = ExportedConfig(**copy.deepcopy(kept), exported_from=trained.config.model_type, int8=int8)
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f"{folder.name}-draft-", dir=folder.parent) as draft_name:
-        draft = Path(draft_name)
-        if int8:
-            quantise_backbone(trained, processor.pad(sample_clips(processor, seed=1)))
-        use_onnx_lstms(trained)
-        _write_graph(trained, processor, draft / GRAPH_FILE)
-        config.save_pretrained(draft)
-        processor.save_pretrained(draft)
-        report = check_export(ExportedModel.from_pretrained(draft), processor, clips, expected)
-        # `evaluate` must know the training data, to keep its clips out of the score.
-        metrics = {"data": training_data_of(name, revision), "export": report}
-        (draft / METRICS_FILE).write_text(to_json(metrics, indent=2) + "\n")
-        folder.mkdir(exist_ok=True)
-        (folder / WEIGHTS_FILE).unlink(missing_ok=True)
-        for file in draft.iterdir():
-            file.replace(folder / file.name)
+    if int8:
+        quantise_backbone(trained, processor.pad(sample_clips(processor, seed=1)))
+    use_onnx_lstms(trained)
+    _write_graph(trained, processor, folder / GRAPH_FILE)
+    config.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    report = check_export(ExportedModel.from_pretrained(folder), processor, clips, expected)
+    metrics = {"data": training_data_of(name, revision), "export": report}
+    (folder / METRICS_FILE).write_text(to_json(metrics, indent=2) + "\n")
     return report
 
 
-def _check_folder(folder: Path, overwrite: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
+def _is_export(folder: Path) -> bool:
     config = folder / "config.json"
-    if not config.is_file() or ExportedConfig.model_type not in config.read_text():
-        raise InputError(f"{folder} holds something other than an export. Name another folder.")
-    if not overwrite:
-        raise InputError(f"{folder} holds an export. Name another folder, or add --overwrite.")
+    return config.is_file() and ExportedConfig.model_type.encode() in config.read_bytes()
+
+
+def _unlisted_files(folder: Path) -> list[str]:
+    return [GRAPH_FILE, WEIGHTS_FILE, *saved_model_files()] if _is_export(folder) else []
 
 
 class _Scores(nn.Module):

@@ -10,6 +10,7 @@ from transformers.utils import cached_file
 
 from ..jsonfiles import read_json_object
 from ..models.errors import InputError
+from ..models.privacy import SEEN_CLIPS_FILE
 from ..models.processing import MMBertProcessor
 from .exported import ExportedModel
 
@@ -49,5 +50,19 @@ def options_for_model(processor: MMBertProcessor, without: Collection[str] = ())
     modalities = ["text", *(name for name in processor.feature_dims if name not in without)]
     return {
         "modalities": ",".join(modalities),
-        "extractors": processor.extractors or (None if processor.feature_dims else {}),
+        "extractors": processor.extractors or (None if modalities[1:] else {}),
     }
+
+
+def saved_model_files() -> list[str]:
+    """The names that a saved model and its processor may take, weights aside."""
+    code = [file.name for file in (Path(__file__).parents[1] / "models").glob("*.py") if file.name != "__init__.py"]
+    return [
+        "config.json",
+        "processor_config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        METRICS_FILE,
+        SEEN_CLIPS_FILE,
+        *code,
+    ]

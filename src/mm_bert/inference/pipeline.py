@@ -2,22 +2,23 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from functools import cached_property
 from os import PathLike
-from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from transformers import Pipeline
 
 from ..data.access import column_of
-from ..media.recording import Recording, as_waveform, is_media_file
-from ..models.errors import InputError, InputWarning
+from ..models.errors import InputWarning
+from ..models.features import MODALITIES
 from ..models.label_scale import to_standard
 from ..models.privacy import PrivateByDefault
+from .inputs import as_inputs
 from .prediction import predict_in_detail, require_extractors
 
 TASK = "multimodal-sentiment"
 NEUTRAL = 0.5  # on -3 to +3, a score that rounds to 0
+CREATING_SCORER = Lock()
 
 
 class MultimodalSentimentPipeline(PrivateByDefault, Pipeline):
@@ -28,6 +29,7 @@ class MultimodalSentimentPipeline(PrivateByDefault, Pipeline):
     if it lacked a modality; and, for a recording, `utterances`.
     """
 
+    _recording_scorer = None
     _load_processor = True
     _load_tokenizer = _load_feature_extractor = _load_image_processor = _load_video_processor = False
 
@@ -46,39 +48,47 @@ class MultimodalSentimentPipeline(PrivateByDefault, Pipeline):
     def require_no_local_paths(self) -> None:
         self.processor.require_no_local_paths()
 
-    @cached_property
+    @property
     def recording_scorer(self) -> Any:
-        require_extractors(self.processor)
         from .recordings import RecordingScorer  # it needs the media extra
 
-        return RecordingScorer(self.model, self.processor)
+        with CREATING_SCORER:
+            if self._recording_scorer is None:
+                self._recording_scorer = RecordingScorer(self.model, self.processor)
+        return self._recording_scorer
 
     def _sanitize_parameters(self, batch_size: Any = None, num_workers: Any = None, **options: Any) -> tuple:
         return {}, options, {}
 
     def preprocess(self, inputs: Any) -> Any:
-        if not hasattr(inputs, "column_names") or not hasattr(inputs, "__len__"):
-            return [as_input(each) for each in inputs]
-        names_recordings = "path" in inputs.column_names and not {"audio", "vision"} & set(inputs.column_names)
-        return [as_input(each) for each in inputs] if names_recordings else inputs
+        return as_inputs(inputs)
 
-    def _forward(self, inputs: Any, without: Collection[str] = (), progress: bool = False) -> list[dict[str, Any]]:
-        if not isinstance(inputs, list):
-            results = self._score_clips(inputs, without, progress)
+    def _forward(self, inputs: Any, without: Collection[str] = (), **options: Any) -> list[dict[str, Any]]:
+        if isinstance(inputs, list):
+            results = self._score_list(inputs, without, options)
         else:
-            clips = [each for each in inputs if "recording" not in each]
-            # A clip that lacks a modality is scored among others, so it is scored alone too.
-            absent = [name for name in self.processor.feature_dims if not any(name in clip for clip in clips)]
-            if clips and (unasked := [name for name in absent if name not in without]):
-                warnings.warn(f"Scored without {' and '.join(unasked)}: none was given.", InputWarning, stacklevel=3)
-            scored = iter(self._score_clips(clips, [*without, *absent], progress))
-            results = [
-                self.recording_scorer(each["recording"], each.get("text"), without, progress)
-                if "recording" in each
-                else next(scored)
-                for each in inputs
-            ]
+            results = self._score_clips(inputs, without, options)
         return [{"id": clip_id, **result} for clip_id, result in zip(column_of(inputs, "id"), results, strict=True)]
+
+    def _score_list(
+        self, inputs: list[Any], without: Collection[str], options: dict[str, Any]
+    ) -> list[dict[str, Any]]:
+        needed = set(self.processor.feature_dims) - set(without)
+        inputs = [_without_idle_recording(each, needed) for each in inputs]
+        clips = [each for each in inputs if "recording" not in each]
+        # A clip that lacks a modality is scored among others, so it is scored alone too.
+        absent = [name for name in MODALITIES if name in needed and not any(name in clip for clip in clips)]
+        if clips and absent:
+            warnings.warn(f"Scored without {' and '.join(absent)}: none was given.", InputWarning, stacklevel=4)
+        scored = iter(self._score_clips(clips, [*without, *absent], options))
+        results = []
+        for each in inputs:
+            if "recording" in each:
+                require_extractors(self.processor, [*without, *each])
+                results.append(self.recording_scorer(each, without=without, **options))
+            else:
+                results.append(next(scored))
+        return results
 
     def postprocess(self, results: list[dict[str, Any]]) -> list[dict[str, Any]]:
         finished = []
@@ -89,25 +99,15 @@ class MultimodalSentimentPipeline(PrivateByDefault, Pipeline):
             finished.append({key: value for key, value in result.items() if value not in (None, [])})
         return finished
 
-    def _score_clips(self, clips: Any, without: Collection[str], progress: bool) -> list[dict[str, Any]]:
-        prediction = predict_in_detail(self.model, self.processor, clips, without=without, progress=progress)
+    def _score_clips(self, clips: Any, without: Collection[str], options: dict[str, Any]) -> list[dict[str, Any]]:
+        prediction = predict_in_detail(self.model, self.processor, clips, without=without, **options)
         return [{"score": float(score), "missing": lacking} for score, lacking in zip(*prediction, strict=True)]
 
 
-def as_input(given: Any) -> Mapping[str, Any]:
-    """A clip as it is, or a dict with a `recording`."""
-    if isinstance(given, str | PathLike):
-        given = {"path": given} if isinstance(given, PathLike) or is_media_file(given) else {"text": given}
-    if not isinstance(given, Mapping) or not given.keys() & {"text", "path", "raw", "array"}:
-        raise InputError("An input is a string, a path, or a dict with 'text', 'path' or 'raw'.")
-    if given.keys() & {"audio", "vision"} or not given.keys() & {"path", "raw", "array"}:
-        return given
-    if "path" in given and not given.keys() & {"raw", "array"}:
-        source: Any = Path(given["path"]).expanduser()
-    else:
-        source = as_waveform(given.get("raw", given.get("array")), given.get("sampling_rate"))
-    recording = Recording(source, given.get("start") or 0.0, given.get("end"), given.get("channel"))
-    return {"id": given.get("id"), "text": given.get("text") or None, "recording": recording}
+def _without_idle_recording(given: Mapping[str, Any], needed: set[str]) -> Mapping[str, Any]:
+    """An input that brings its words and all its features needs nothing from its recording."""
+    is_whole = given.get("text") and needed and needed <= given.keys()
+    return {key: value for key, value in given.items() if key != "recording"} if is_whole else given
 
 
 def sentiment_label(score: float, config: Any) -> str:

@@ -1,7 +1,7 @@
 """The one batched prediction, which training, evaluation and the command line share."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +10,16 @@ from tqdm.auto import tqdm
 
 from ..data.access import iter_chunks
 from ..data.facts import recorded_facts
-from ..media.settings import FOREIGN_FEATURES, PARTS
+from ..media.settings import FOREIGN_FEATURES, PARTS, extracted_modalities
 from ..models.alignment import ROW_KINDS
 from ..models.errors import InputError
 from ..models.features import MODALITIES, require_within_limit
 from ..models.findings import Findings
 from ..models.processing import Encoded, MMBertProcessor
 from .batching import batches_by_length, token_budget, windows
+from .modes import evaluating
 from .threads import side_by_side
+from .unlike_features import FeatureWatch
 
 ENOUGH_TO_TELL_KIND = 20  # clips; among fewer, frames can be as many as words by chance
 
@@ -28,32 +30,51 @@ class Prediction(NamedTuple):
 
 
 def predict(
-    model: Any, processor: MMBertProcessor, clips: Any, *, without: Collection[str] = (), progress: bool = False
+    model: Any,
+    processor: MMBertProcessor,
+    clips: Any,
+    *,
+    without: Collection[str] = (),
+    allow_unlike_features: bool = False,
+    progress: bool = False,
 ) -> np.ndarray:
     """A score for each clip of a dataset or a list of dicts, in their order.
 
     Args:
         without: modalities to leave out, on purpose, for every clip.
+        allow_unlike_features: score features that are grossly unlike those of training.
         progress: show a bar on standard error.
     """
-    return predict_in_detail(model, processor, clips, without=without, progress=progress).scores
+    return predict_in_detail(
+        model, processor, clips, without=without, allow_unlike_features=allow_unlike_features, progress=progress
+    ).scores
 
 
 def predict_in_detail(
-    model: Any, processor: MMBertProcessor, clips: Any, *, without: Collection[str], progress: bool
+    model: Any,
+    processor: MMBertProcessor,
+    clips: Any,
+    *,
+    without: Collection[str] = (),
+    allow_unlike_features: bool = False,
+    progress: bool = False,
 ) -> Prediction:
     check_features(processor, clips, without)
-    findings = Findings()
+    findings, watch = Findings(), FeatureWatch(processor)
 
     def encoded_chunks() -> Iterator[list[Encoded]]:
         for chunk in iter_chunks(clips):
             left_out = dict.fromkeys(without)
             numbered = [{"id": len(findings.lacking) + index, **clip, **left_out} for index, clip in enumerate(chunk)]
-            yield processor.encode(numbered, findings)
+            encoded = processor.encode(numbered, findings)
+            if not allow_unlike_features:
+                watch.add(numbered, encoded)
+            yield encoded
 
     with tqdm(total=len(clips), desc="Scoring", unit="clip", leave=False, disable=None if progress else True) as bar:
         scores = score_encoded(model, processor, encoded_chunks(), bar)
     findings.require_known_language()
+    watch.finish()
     findings.warn()
     return Prediction(scores, findings.lacking)
 
@@ -70,7 +91,7 @@ def score_encoded(
         return model(**processor.pad(clips).to(device), lengths=lengths).logits[:, 0].tolist()
 
     scores = [np.zeros(0)]
-    with _evaluating(model):
+    with evaluating(model):
         for window in windows(chunks):
             batches = list(batches_by_length(window, budget))
             inputs = [[window[index] for index in batch] for batch in batches]
@@ -83,23 +104,9 @@ def score_encoded(
     return np.concatenate(scores)
 
 
-@contextmanager
-def _evaluating(model: Any) -> Iterator[None]:
-    """Leaves each module in the mode that it had, as when a frozen backbone is kept in `eval()`."""
-    modes = {module: module.training for module in model.modules()}
-    if any(modes.values()):
-        model.eval()
-    try:
-        yield
-    finally:
-        for module, training in modes.items():  # parents come first
-            if module.training != training:
-                module.train(training)
-
-
 def check_features(processor: MMBertProcessor, clips: Any, without: Collection[str] = ()) -> None:
     """Refuse data that lacks a modality of the model altogether, or holds another kind of row."""
-    if isinstance(clips, dict | str):
+    if isinstance(clips, dict | str) or hasattr(clips, "iloc"):
         raise InputError("Give one split, such as data['test'], or a list with a dict for each clip.")
     if unknown := set(without) - set(MODALITIES):
         raise InputError(f"Only audio and vision can be left out, not {unknown.pop()!r}.")
@@ -116,8 +123,9 @@ def check_features(processor: MMBertProcessor, clips: Any, without: Collection[s
         # Now, and not when its turn comes. `load_dataset` has checked its own clips.
         for index, clip in enumerate(clips if isinstance(clips, list) else ()):
             require_within_limit(clip.get(name), f"The {name} of clip {str(clip.get('id', index))!r}")
-        if facts and facts.extractors:
-            require_extractors(processor)
+        if facts and facts.extractors and name in extracted_modalities(facts.extractors):
+            if name not in extracted_modalities(processor.extractors):
+                raise InputError(FOREIGN_FEATURES)
             for key in PARTS[name]:
                 if (used := facts.extractors.get(key)) != (wanted := (processor.extractors or {}).get(key)):
                     raise InputError(
@@ -128,10 +136,12 @@ def check_features(processor: MMBertProcessor, clips: Any, without: Collection[s
         # A word-aligned processor checks each clip's rows itself.
         if trained and given and trained != given and not processor.word_aligned and len(clips) >= ENOUGH_TO_TELL_KIND:
             raise InputError(
-                f"Column {name!r} holds {ROW_KINDS[given]}, but the model was trained on {ROW_KINDS[trained]}."
+                f"Column {name!r} holds {ROW_KINDS[given]}, but the model was trained on {ROW_KINDS[trained]}. "
+                f"If they are of that kind, say so: --row-kinds {name}={trained}."
             )
 
 
-def require_extractors(processor: MMBertProcessor) -> None:
-    if processor.feature_dims and not processor.extractors:
+def require_extractors(processor: MMBertProcessor, supplied: Collection[str] = ()) -> None:
+    """Each of the model's modalities must come from a recording, or be `supplied` or left out."""
+    if set(processor.feature_dims) - set(supplied) - set(extracted_modalities(processor.extractors)):
         raise InputError(FOREIGN_FEATURES)

@@ -11,11 +11,12 @@ from tqdm.auto import tqdm
 
 from ..media.extractor import Extractor, duration_of, sound_blocks
 from ..media.recording import Recording
-from ..media.settings import Extractors
+from ..media.settings import Extractors, extracted_modalities
 from ..media.speech import LONGEST_UTTERANCE
 from ..models.alignment import even_intervals
-from ..models.processing import MMBertProcessor
-from .prediction import predict_in_detail, require_extractors
+from ..models.features import MODALITIES
+from ..models.processing import Clip, MMBertProcessor
+from .prediction import predict_in_detail
 
 UTTERANCES_AT_ONCE = 32  # the features of no more than these are ever in memory
 
@@ -24,25 +25,29 @@ class RecordingScorer:
     """Extracts features exactly as they were extracted for the model's training."""
 
     def __init__(self, model: Any, processor: MMBertProcessor) -> None:
-        require_extractors(processor)
         self.model, self.processor = model, processor
         settings = Extractors.from_dict(processor.extractors)
-        self.extractor = Extractor(settings, ["words", *processor.feature_dims], model.device)
+        modalities = [name for name in extracted_modalities(processor.extractors) if name in processor.feature_dims]
+        self.extractor = Extractor(settings, ["words", *modalities], model.device)
 
-    def __call__(
-        self, recording: Recording, text: str | None = None, without: Collection[str] = (), progress: bool = False
-    ) -> dict[str, Any]:
-        return self.score(self.stretches(recording, text), text, without, progress)
+    def __call__(self, given: Clip, **options: Any) -> dict[str, Any]:
+        """`given` has a `recording`, and may have its `text` and features. `options` are `predict`'s."""
+        return self.score(self.stretches(given), given, **options)
 
     def score(
-        self, stretches: list[Recording], text: str | None, without: Collection[str] = (), progress: bool = False
+        self,
+        stretches: list[Recording],
+        given: Clip,
+        without: Collection[str] = (),
+        progress: bool = False,
+        **options: Any,
     ) -> dict[str, Any]:
         """The whole's score is the mean of the utterances', weighted by their durations."""
         bar = tqdm(stretches, "Scoring", unit="utterance", leave=False, disable=None if progress else True)
-        clips = (self.clip(stretch, text, without) for stretch in bar)
+        clips = (self.clip(stretch, given, without) for stretch in bar)
         utterances: list[dict[str, Any]] = []
         while some := list(islice(clips, UTTERANCES_AT_ONCE)):
-            prediction = predict_in_detail(self.model, self.processor, some, without=without, progress=False)
+            prediction = predict_in_detail(self.model, self.processor, some, without=without, **options)
             for clip, score, lacking in zip(some, *prediction, strict=True):
                 utterance = {key: clip[key] for key in ("start", "end", "text")} | {"score": float(score)}
                 utterances.append(utterance | {"missing": lacking if clip["text"] else ["text", *lacking]})
@@ -53,20 +58,23 @@ class RecordingScorer:
             "utterances": utterances,
         }
 
-    def stretches(self, recording: Recording, text: str | None) -> list[Recording]:
-        """A short recording, or one with its transcript, is one clip, as in training."""
+    def stretches(self, given: Clip) -> list[Recording]:
+        """A short recording, or one with its transcript or features, is one clip, as in training."""
+        recording = given["recording"]
         duration = duration_of(recording)
-        if text is not None or duration <= LONGEST_UTTERANCE:
+        if given["text"] is not None or given.keys() & set(MODALITIES) or duration <= LONGEST_UTTERANCE:
             return [recording]
         spans = self.extractor.find_speech(sound_blocks(recording))
         if not spans:  # the face may still be there
             spans = even_intervals(0, duration, math.ceil(duration / LONGEST_UTTERANCE)).tolist()
         return [replace(recording, start=recording.start + start, end=recording.start + end) for start, end in spans]
 
-    def clip(self, stretch: Recording, text: str | None, without: Collection[str] = ()) -> dict[str, Any]:
-        needs_words = text is None or self.processor.word_aligned
-        parts = [part for part in self.extractor.parts if part not in without and (needs_words or part != "words")]
-        clip = {"id": str(stretch), "text": text, **dict.fromkeys(self.processor.feature_dims)}
+    def clip(self, stretch: Recording, given: Clip, without: Collection[str] = ()) -> dict[str, Any]:
+        text, unwanted = given["text"], {*without, *(name for name in MODALITIES if name in given)}
+        if text is not None and not self.processor.word_aligned:
+            unwanted.add("words")
+        parts = [part for part in self.extractor.parts if part not in unwanted]
+        clip = {**dict.fromkeys(self.processor.feature_dims), **given, "id": str(stretch)}
         for columns in self.extractor(stretch, text, parts).values():
             clip |= columns
         return clip | {"start": round(stretch.start, 3), "end": round(stretch.start + duration_of(stretch), 3)}

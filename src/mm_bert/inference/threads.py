@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Lock
 from typing import TypeVar
 
 import torch
@@ -10,26 +11,41 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
 MOST_WORKERS = 8  # each holds a batch's activations
+STARTING_WORKERS = Lock()
 
 
 def side_by_side(
     function: Callable[[Batch], Result], batches: Sequence[Batch], device: torch.device
 ) -> Generator[Result, None, None]:
     """`map`, on workers among which torch's threads are divided."""
-    threads = torch.get_num_threads()
+    with STARTING_WORKERS:
+        threads = torch.get_num_threads()
     most = min(MOST_WORKERS, len(batches) // 2) if device.type == "cpu" else 1
     workers = max((count for count in range(1, most + 1) if threads % count == 0), default=1)
     if workers == 1:
         yield from map(function, batches)
         return
-    pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(threads // workers,))
+    pool = ThreadPoolExecutor(workers)
     try:
+        _start_workers(pool, workers, threads // workers)
         yield from pool.map(function, batches)
     finally:
         pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)  # a worker's count also becomes that of every later thread
 
 
-def _use_threads(count: int) -> None:
-    torch.get_num_threads()  # a thread's first call sets its count, so it must come before ours
-    torch.set_num_threads(count)
+def _start_workers(pool: ThreadPoolExecutor, workers: int, threads_each: int) -> None:
+    """A thread that sets its count also sets that of every later thread, so the count is put back at once."""
+    everyone = Barrier(workers)
+
+    def start(worker: int) -> None:
+        torch.get_num_threads()  # a thread's first call sets its count, so it must come before ours
+        everyone.wait()
+        torch.set_num_threads(threads_each)
+
+    with STARTING_WORKERS, ThreadPoolExecutor(1) as bystander:
+        usual = bystander.submit(torch.get_num_threads).result()
+        try:
+            list(pool.map(start, range(workers)))
+        finally:
+            everyone.abort()
+            bystander.submit(torch.set_num_threads, usual).result()

@@ -1,13 +1,13 @@
 """Keeps each finished part of each clip on disk, so that a stopped extraction goes on where it was."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 
+from ..outputs import replacing
 from .extractor import Extractor
 from .recording import Recording
 
@@ -32,9 +32,8 @@ class CachedClip:
         for part, columns in self.extractor(self.recording, self.text, self.parts_to_make).items():
             file = self.files[part]
             file.parent.mkdir(parents=True, exist_ok=True)
-            draft = file.with_suffix(f".{os.getpid()}.npz")
-            np.savez(draft, **columns)
-            draft.replace(file)
+            with replacing(file) as draft:
+                np.savez(draft, **columns)
 
     def read(self, part: str, column: str) -> Any:
         with np.load(self.files[part]) as columns:

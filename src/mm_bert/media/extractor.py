@@ -1,8 +1,9 @@
 """Turns a recording into a clip, a part at a time: its words, its voice and its face."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
 from functools import cached_property
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ except ImportError as error:
     raise InputError(f'Recordings need the media extra ({error}). In a clone: pip install ".[media]"') from error
 
 from .pretrained import pinned_revision
-from .speech import SpeechDetector
+from .speech import Span, SpeechDetector
 from .voice import VoiceEncoder
 from .words import Whisper
 
@@ -28,7 +29,10 @@ __all__ = ["Extractor", "checked_duration", "duration_of", "has_pictures", "soun
 
 
 class Extractor:
-    """Makes `parts` of each clip. A part's model is loaded when it is first needed."""
+    """Makes `parts` of each clip. A part's model is loaded when it is first needed.
+
+    Threads take turns: the speech detector, OpenCV's cascade and Whisper all keep state during a call.
+    """
 
     def __init__(self, settings: Extractors, parts: Collection[str], device: Any = None) -> None:
         self.parts = [part for part in PARTS if part in parts]
@@ -37,6 +41,7 @@ class Extractor:
             pinned = pinned_revision(getattr(settings, model), getattr(settings, revision))
             settings = replace(settings, **{revision: pinned})  # type: ignore[arg-type]
         self.settings = settings
+        self.lock = RLock()
 
     def settings_of(self, *parts: str) -> dict[str, Any]:
         values = asdict(self.settings)
@@ -55,13 +60,18 @@ class Extractor:
         return Whisper(self.settings, self.device)
 
     @cached_property
-    def find_speech(self) -> SpeechDetector:
+    def speech_detector(self) -> SpeechDetector:
         return SpeechDetector()
+
+    def find_speech(self, blocks: Iterable[np.ndarray]) -> list[Span]:
+        with self.lock:
+            return self.speech_detector(blocks)
 
     def load(self, parts: Collection[str] | None = None) -> None:
         """Load now, so that a fault in a model is not taken for a fault in a recording."""
-        for part in self.parts if parts is None else parts:
-            getattr(self, {"audio": "voice", "vision": "face", "words": "whisper"}[part])
+        with self.lock:
+            for part in self.parts if parts is None else parts:
+                getattr(self, {"audio": "voice", "vision": "face", "words": "whisper"}[part])
 
     @torch.no_grad()
     def __call__(self, recording: Recording, text: str | None, parts: Collection[str]) -> dict[str, dict[str, Any]]:
@@ -73,7 +83,8 @@ class Extractor:
             "vision": lambda: self.face(pictures(recording, self.settings.face_rate)),
             "words": lambda: self._words(sound, text, duration),
         }
-        return {part: make[part]() for part in parts}
+        with self.lock:
+            return {part: make[part]() for part in parts}
 
     def _words(self, sound: np.ndarray, text: str | None, duration: float) -> dict[str, Any]:
         words = (self.whisper.transcribe(sound, self.find_speech([sound])) if text is None else text).split()

@@ -9,8 +9,10 @@ from ..models.errors import InputError
 
 SAMPLE_RATE = 16_000
 LONGEST_CLIP = 120.0  # seconds
+SOUND_SUFFIXES = (".wav", ".mp3", ".flac", ".opus", ".oga", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".amr")
 MEDIA_SUFFIXES = (
-    *(".wav", ".mp3", ".flac", ".opus", ".ogg", ".oga", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".amr"),
+    *SOUND_SUFFIXES,
+    ".ogg",
     *(".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".3gp", ".wmv", ".flv", ".mts"),
 )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ..models.errors import InputError
+from ..models.features import MODALITIES
 from ..models.settings import check_settings, setting
 
 METHOD = 1  # goes up when the same settings would give other features
@@ -49,3 +50,8 @@ PARTS = {
     "vision": ("face_encoder", "face_encoder_revision", "face_rate", "face_size", "method"),
     "words": ("transcriber", "transcriber_revision", "language", "method"),
 }
+
+
+def extracted_modalities(extractors: Mapping[str, Any] | None) -> list[str]:
+    """Those that these saved settings made. A table may hold the features of the others."""
+    return [name for name in MODALITIES if PARTS[name][0] in (extractors or {})]

@@ -40,8 +40,9 @@ class VoiceEncoder:
         states = torch.cat([self._states(np.pad(window, (0, max(0, SHORTEST - len(window))))) for window in windows])
         duration = len(sound) / SAMPLE_RATE
         count = max(1, round(duration * self.rate))
-        frames = torch.nn.functional.adaptive_avg_pool1d(states.T, count).T
-        return {"audio": frames.cpu().numpy(), "audio_times": even_intervals(0, duration, count)}
+        # On the CPU, since Apple's MPS pools only by whole factors.
+        frames = torch.nn.functional.adaptive_avg_pool1d(states.cpu().T, count).T
+        return {"audio": frames.numpy(), "audio_times": even_intervals(0, duration, count)}
 
     def _states(self, sound: np.ndarray) -> Tensor:
         if self.is_whisper:

@@ -33,6 +33,7 @@ class MMBertConfig(PrivateByDefault, PreTrainedConfig):
     modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
 
     def __post_init__(self, **kwargs: Any) -> None:
+        self.problem_type = "regression"  # or the text-classification pipeline would return a sigmoid of the score
         super().__post_init__(**{"num_labels": 1, **kwargs})
         self.check()
 

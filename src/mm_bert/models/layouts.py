@@ -20,7 +20,8 @@ class Packing:
 
     def __init__(self, mask: Tensor, clip_lengths: list[int]) -> None:
         def on_device(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(mask.device, non_blocking=True)
+            # Only CUDA has read the array by the time that a non-blocking copy returns.
+            return torch.from_numpy(array).to(mask.device, non_blocking=mask.is_cuda)
 
         groups = length_groups(clip_lengths)
         lengths = np.array(clip_lengths)

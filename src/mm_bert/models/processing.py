@@ -14,7 +14,7 @@ from .configuration_base import token_limit
 from .errors import InputError, InputWarning
 from .features import MODALITIES, RunningMoments, as_rows, present, repair, standardise, with_width
 from .findings import Findings
-from .privacy import PrivateByDefault
+from .privacy import IS_UPLOADING, SEEN_CLIPS_FILE, PrivateByDefault
 from .tokenization import tokenize
 
 Clip = Mapping[str, Any]
@@ -56,6 +56,7 @@ class MMBertProcessor(PrivateByDefault, ProcessorMixin):
         self.lowercase = lowercase
         self.scaling = scaling or {}
         self.extractors = extractors
+        self.seen_clips: str | None = None  # hashes of the model's training and validation clips, as JSON
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, **kwargs: Any) -> "MMBertProcessor":
@@ -70,7 +71,19 @@ class MMBertProcessor(PrivateByDefault, ProcessorMixin):
         # Fields are kept from the tokenizer, which would save them as its own.
         fields = {key: kwargs.pop(key) for key in list(kwargs) if key in cls.__init__.__code__.co_varnames}
         processor = super().from_pretrained(name, **kwargs)
-        return cls.from_dict({**processor.to_dict(), "tokenizer": processor.tokenizer, **fields})
+        processor = cls.from_dict({**processor.to_dict(), "tokenizer": processor.tokenizer, **fields})
+        if (file := Path(name, kwargs.get("subfolder", ""), SEEN_CLIPS_FILE)).is_file():
+            processor.seen_clips = file.read_text()
+        return processor
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **options: Any) -> Any:
+        saved = super().save_pretrained(save_directory, *args, **options)  # any upload happens in here
+        file = Path(save_directory, SEEN_CLIPS_FILE)
+        if self.seen_clips is None or IS_UPLOADING.get():
+            file.unlink(missing_ok=True)  # it would be another model's
+        else:
+            file.write_text(self.seen_clips)
+        return saved
 
     def require_no_local_paths(self) -> None:
         if local := [

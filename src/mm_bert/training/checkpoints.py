@@ -1,8 +1,8 @@
 """Saves and restores an unfinished run. Files are safetensors, with JSON in their headers, and appear whole."""
 
 import json
-import os
 import shutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from ..models.errors import InputError
+from ..outputs import DRAFTS_FOLDER, move_into_place
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.state_file = folder / "state.safetensors"
+        self.drafts = folder / DRAFTS_FOLDER
 
     def save(self, model: Any, optimizer: Any, progress: Progress, record: dict[str, Any]) -> None:
         tensors = {f"model/{name}": weight for name, weight in model.state_dict().items()}
@@ -70,17 +72,21 @@ class Checkpoints:
             with safe_open(self.state_file, framework="pt") as file:
                 return json.loads(file.metadata()["mm_bert"])
         except SafetensorError as error:
-            raise InputError(f"{self.state_file} is damaged ({error}). Start again with --overwrite.") from error
+            raise InputError(f"{self.state_file} is damaged ({error}). Delete it to start again.") from error
 
     def remove(self) -> None:
         self.state_file.unlink(missing_ok=True)  # first, so that no state is left without its best epoch
-        shutil.rmtree(self.folder, ignore_errors=True)
+        for file in self.folder.glob("epoch-*.safetensors"):
+            file.unlink()
+        shutil.rmtree(self.drafts, ignore_errors=True)
+        with suppress(OSError):  # it stays if the user has put something in it
+            self.folder.rmdir()
 
     def _epoch_file(self, progress: Progress) -> Path:
         return self.folder / f"epoch-{progress.best['epoch']}.safetensors"
 
     def _write(self, file: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
-        drafts = self.folder / "drafts"
+        drafts = self.drafts
         shutil.rmtree(drafts, ignore_errors=True)  # what a killed run left half written
         drafts.mkdir(parents=True)
         try:
@@ -89,14 +95,7 @@ class Checkpoints:
         except (OSError, SafetensorError) as error:
             raise OSError(
                 f"Could not save a checkpoint in {self.folder}: {error}. Any earlier one is intact; make room, and "
-                "go on with --resume."
+                "resume the run."
             ) from error
         finally:
             shutil.rmtree(drafts, ignore_errors=True)
-
-
-def move_into_place(draft: Path, file: Path) -> None:
-    """Replace `file` in one step, once the draft is really on disk."""
-    with draft.open("rb+") as handle:
-        os.fsync(handle.fileno())
-    draft.replace(file)

@@ -18,10 +18,11 @@ def create_repository(repo_id: str, private: bool) -> str:
 def push_to_hub(folder: str | PathLike[str], repo_id: str, *, private: bool = True) -> str:
     """Upload a model with its processor, code, card and metrics, in one commit. Returns the commit's id.
 
-    Nothing else in the folder is uploaded: neither checkpoints, nor the run's record with its local paths.
+    Nothing else in the folder is uploaded: no checkpoint, no hashes of clips, and no record with local paths.
     """
     parts = load_trained(str(folder), device="cpu")
     parts[1].require_no_local_paths()
+    parts[1].seen_clips = None
     repo_id = create_repository(repo_id, private)
     with TemporaryDirectory() as upload:
         for part in parts:

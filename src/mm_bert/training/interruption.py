@@ -12,6 +12,10 @@ import torch
 class TrainingInterrupted(KeyboardInterrupt):
     """Raised once the checkpoint is saved."""
 
+    def __init__(self, step: int, way_on: str = "Add --resume") -> None:
+        super().__init__(f"Stopped after step {step}. {way_on} to go on from there.")
+        self.step = step
+
 
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:

@@ -68,7 +68,7 @@ class TrainingLoop:
                     accelerator.wait_for_everyone()
                     saved_at = time.monotonic()
                 if must_stop:
-                    raise TrainingInterrupted(f"Stopped after step {progress.step}. Add --resume to go on from there.")
+                    raise TrainingInterrupted(progress.step)
 
         accelerator.unwrap_model(update.model, keep_fp32_wrapper=False).eval()  # scores are reported in float32
         del update
@@ -76,14 +76,15 @@ class TrainingLoop:
         self.checkpoints.restore_best(self.model, progress)
         return progress
 
-    def metrics_on(self, split: str, step: int) -> dict[str, float]:
+    def scores_on(self, split: str, step: int) -> np.ndarray:
         scores = predict_on_all_processes(self.model, self.processor, self.data[split], self.accelerator)
         _require_finite(scores.sum(), f"A {split} score", step)
-        return compute_metrics(scores, column_of(self.data[split], "label"), self.model.config.label_range)
+        return scores
 
     def _end_epoch(self, progress: Progress, shown: bool) -> None:
         epoch, loss = len(progress.history) + 1, progress.epoch_loss / len(self.data["train"])
-        metrics = self.metrics_on("validation", progress.step)
+        scores, labels = self.scores_on("validation", progress.step), column_of(self.data["validation"], "label")
+        metrics = compute_metrics(scores, labels, self.model.config.label_range)
         progress.history.append({"epoch": epoch, "loss": loss, **metrics})
         progress.epoch_loss = 0.0
         if progress.best["epoch"] == epoch and self.accelerator.is_main_process:

@@ -7,8 +7,11 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from ..data.facts import DataFacts
+from ..data.standard import CH_SIMS
+from ..formatting import figure
 from ..models.alignment import ROW_KINDS
 from ..models.processing import MMBertProcessor
+from .results import figure_columns
 
 LOCATION = "path/to/this/model"  # a push puts the repository's id in its place
 EXAMPLE_ROWS = {"word": 4, "clip": 1, "frame": 12}  # for the template's four words
@@ -30,7 +33,7 @@ def model_card(
         library_name="transformers",
         pipeline_tag="text-classification",
         base_model=None if is_local else settings[start],
-        language="en" if facts.corpus or facts.synthetic else None,
+        language="zh" if facts.corpus == CH_SIMS else "en" if facts.corpus or facts.synthetic else None,
         tags=["mm_bert", "multimodal-sentiment", settings["model"], *(["synthetic"] if facts.synthetic else [])],
         eval_results=[result for split in scored for result in _eval_results(facts, split, results[split])],
     )
@@ -56,7 +59,8 @@ def model_card(
         facts=facts,
         features=features,
         extractors=extractors,
-        scored=scored,
+        columns=figure_columns(results),
+        figure=figure,
         results=results,
         settings=settings,
         versions=record["versions"],

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
-from accelerate.state import AcceleratorState
 
 from ..models.errors import InputError
 from .arguments import TrainingArguments
 
 
 def make_accelerator(arguments: TrainingArguments, log_folder: Path) -> Accelerator:
+    """Call this inside `own_process_state`."""
     on_cpu = arguments.cpu or not torch.accelerator.is_available()
     on_cuda = not on_cpu and torch.cuda.is_available()
     precision = arguments.mixed_precision
@@ -21,8 +21,6 @@ def make_accelerator(arguments: TrainingArguments, log_folder: Path) -> Accelera
     if precision == "fp16" and on_cpu:
         raise InputError("fp16 needs a GPU. Leave mixed_precision at auto.")
     trackers = arguments.report_to.split(",") if arguments.report_to else []
-    # Accelerate keeps one precision for the whole process. `transformers.Trainer` resets it in the same way.
-    AcceleratorState._reset_state(reset_partial_state=True)
     try:
         accelerator = Accelerator(
             cpu=on_cpu, mixed_precision=precision, log_with=trackers or None, project_dir=log_folder

@@ -1,39 +1,43 @@
-"""The output folder: what may be in it before a run, and what is in it after."""
+"""A training run's folder: what may be in it before the run, and what is in it after."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
-from ..inference.loading import METRICS_FILE
+from ..inference.loading import METRICS_FILE, saved_model_files
 from ..jsonfiles import read_json_object, to_json
 from ..models.errors import InputError
 from ..models.processing import MMBertProcessor
+from ..outputs import OutputFolder, require_no_input
 from .arguments import TrainingArguments
-from .checkpoints import Checkpoints, move_into_place
+from .checkpoints import Checkpoints
 from .record import require_same_run
 
 CARD_FILE = "README.md"
 RECORD_FILE = "training_run.json"
+WEIGHTS_FILE = "model.safetensors"
 
 
-class OutputFolder:
+class RunFolder(OutputFolder):
     def __init__(self, path: Path) -> None:
-        self.path = path
+        super().__init__(path, unlisted=lambda: _run_files() if (path / RECORD_FILE).exists() else [])
         self.logs = path / "logs"
         self.checkpoints = Checkpoints(path / "unfinished-run")
 
     def check(self, arguments: TrainingArguments) -> None:
-        """Refuse to touch a folder that holds something, unless asked to."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"The output {self.path} is a file. Name a folder.")
-        if arguments.overwrite or (arguments.resume and self._earlier_record()):
+        """Refuse to touch a folder that holds something, unless asked to, and never replace a file of the user's."""
+        require_no_input(self.path, [arguments.init_from, arguments.backbone])
+        is_unfinished = self.checkpoints.state_file.exists()
+        if arguments.resume and not is_unfinished and self._earlier_record():
+            return  # it has finished, so nothing will be written
+        self.require_replaceable(_run_files())
+        if arguments.overwrite or (arguments.resume and is_unfinished):
             return
-        if self.checkpoints.state_file.exists():
+        if is_unfinished:
             raise InputError(
                 f"{self.path} holds an unfinished run. Go on with --resume, or start over with --overwrite."
             )
-        own = {self.checkpoints.folder, self.logs} if arguments.resume else {self.checkpoints.folder}
-        if self.path.exists() and set(self.path.iterdir()) - own:
+        own = {self.checkpoints.folder.name, self.logs.name} if arguments.resume else {self.checkpoints.folder.name}
+        if self.names() - own:
             raise InputError(f"The output folder {self.path} is not empty. Name another, or add --overwrite.")
 
     def results_to_resume(self, record: dict[str, Any]) -> dict[str, Any] | None:
@@ -48,16 +52,13 @@ class OutputFolder:
     def save(
         self, model: Any, processor: MMBertProcessor, record: dict[str, Any], results: dict[str, Any], card: str
     ) -> None:
-        """Write everything aside first, so that a failure costs neither an earlier model nor the checkpoint."""
-        drafts = self.checkpoints.folder / "drafts"
-        shutil.rmtree(drafts, ignore_errors=True)
-        model.save_pretrained(drafts)
-        processor.save_pretrained(drafts)
-        (drafts / CARD_FILE).write_text(card, encoding="utf-8")
-        (drafts / RECORD_FILE).write_text(to_json(record, indent=2) + "\n")
-        (drafts / METRICS_FILE).write_text(to_json(results, indent=2) + "\n")
-        for draft in sorted(drafts.iterdir()):
-            move_into_place(draft, self.path / draft.name)
+        """A failure costs neither an earlier model nor the checkpoint."""
+        with self.publishing() as drafts:
+            model.save_pretrained(drafts)
+            processor.save_pretrained(drafts)
+            (drafts / CARD_FILE).write_text(card, encoding="utf-8")
+            (drafts / RECORD_FILE).write_text(to_json(record, indent=2) + "\n")
+            (drafts / METRICS_FILE).write_text(to_json(results, indent=2) + "\n")
         self.checkpoints.remove()
 
     def _earlier_record(self) -> dict[str, Any] | None:
@@ -65,3 +66,7 @@ class OutputFolder:
             return self.checkpoints.header()["record"]
         file = self.path / RECORD_FILE
         return read_json_object(file) if file.exists() else None
+
+
+def _run_files() -> list[str]:
+    return [WEIGHTS_FILE, CARD_FILE, RECORD_FILE, *saved_model_files()]

@@ -14,7 +14,6 @@ from ..data.access import readable, take
 from ..models.collator import MMBertCollator
 from ..models.grouping import length_groups, real_lengths
 from ..models.processing import Clip, MMBertProcessor
-from .allocator import keep_freed_memory
 from .arguments import TrainingArguments
 from .cuda_graphs import Batch, GraphedPasses, can_use_graphs, with_round_lengths
 from .optimization import clip_gradients, make_optimizer, set_dropout, set_learning_rates
@@ -39,8 +38,6 @@ class Updater:
             model.activation_checkpointing_enable()
         if arguments.backbone_dropout is not None:
             set_dropout(model.backbone, arguments.backbone_dropout)
-        if accelerator.device.type == "cpu":
-            keep_freed_memory()
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
         self.clips_per_step = arguments.batch_size * arguments.gradient_accumulation_steps * accelerator.num_processes
@@ -67,7 +64,9 @@ class Updater:
         batches = self.prepared.get(step) or self._batches_of(step)
         total = torch.zeros((), device=accelerator.device)
         for batch in batches:
-            on_device = {key: tensor.to(accelerator.device, non_blocking=True) for key, tensor in batch.items()}
+            # Only CUDA keeps a pinned tensor alive until it is copied.
+            is_cuda = accelerator.device.type == "cuda"
+            on_device = {key: tensor.to(accelerator.device, non_blocking=is_cuda) for key, tensor in batch.items()}
             with nullcontext() if batch is batches[-1] else accelerator.no_sync(self.model):
                 total += self.passes(on_device, real_lengths(batch["attention_mask"]))
         if arguments.max_grad_norm:

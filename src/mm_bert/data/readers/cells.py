@@ -19,6 +19,8 @@ from .table_files import is_blank
 
 NO_VALUE = ("na", "n/a", "nan", "none", "null", "#n/a", "-")  # never applied to a transcript or an id
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+CLOCK_TIME = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
+THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 
 
@@ -40,12 +42,22 @@ def as_number(cell: Any, what: str) -> float | None:
     return float(text.replace(",", "."))
 
 
-def as_seconds(cell: Any, what: str) -> float | None:
-    """Seconds, or a clock time such as 1:02:03.5."""
+def as_seconds(cell: Any, what: str, unit: float = 1.0) -> float | None:
+    """A number of `unit` seconds, or a clock time such as 1:02:03.5."""
     if isinstance(cell, timedelta):
         return cell.total_seconds()
-    parts = [as_number(part, what) for part in as_text(cell).split(":")]
-    return None if None in parts else sum((part or 0) * 60**place for place, part in enumerate(reversed(parts)))
+    text = as_text(cell)
+    if ":" not in text:
+        if unit < 1 and THOUSANDS.fullmatch(text):
+            raise InputError(f"{what} is {text!r}, whose comma may separate thousands or decimals. Leave it out.")
+        return None if (number := as_number(text, what)) is None else number * unit
+    if not (clock := CLOCK_TIME.fullmatch(text)):
+        raise InputError(
+            f"{what} is {text[:40]!r}, which is neither seconds nor a time such as 1:02:03.5. A timecode's frames "
+            "depend on the frame rate, so give them as a fraction of a second."
+        )
+    hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
+    return 3600 * hours + 60 * minutes + seconds
 
 
 def as_words(cell: Any, what: str) -> list[str] | None:

@@ -24,11 +24,12 @@ def find_text_folder(folder: Path) -> Path | None:
 
 def read_cm_bert_folder(text_folder: Path, options: ReadOptions, transcripts: Transcripts) -> Corpus:
     audio_folder = text_folder.parent / "audio"
-    corpus = Corpus("CM-BERT folder", [], files=[text_folder, audio_folder])
+    corpus = Corpus("CM-BERT folder", [], files=[text_folder, audio_folder], options_taken={"columns"})
     sizes = []
     for name in SPLIT_FILES:
         corpus.files.append(text_folder / f"{name}.tsv")
-        clips = read_table(corpus.files[-1], options).clips
+        table = read_table(corpus.files[-1], options)
+        clips, corpus.columns = table.clips, corpus.columns or table.columns
         for clip in clips:
             clip.split = split_named(name)
             clip.id = clip.group = f"{name}#{clip.id}"
@@ -41,6 +42,7 @@ def read_cm_bert_folder(text_folder: Path, options: ReadOptions, transcripts: Tr
         raise InputError(f"{audio_folder} must hold one pickle, not {name_some([file.name for file in audio_files])}.")
     if audio_files:
         corpus.files += audio_files
+        corpus.options_taken.add("piece_tokenizer")
         _add_audio(corpus, audio_files[0], sizes, options.piece_tokenizer)
     return corpus
 

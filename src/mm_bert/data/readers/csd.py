@@ -11,7 +11,7 @@ import numpy as np
 from ...models.alignment import overlapping
 from ...models.errors import InputError, name_some
 from ...models.features import MODALITIES
-from ..corpus import Corpus, ReadOptions, SourceClip
+from ..corpus import ColumnUse, Corpus, ReadOptions, SourceClip
 from .cells import as_text
 from .failed_downloads import refuse_failed_download
 from .folds import assign_folds
@@ -72,7 +72,7 @@ class CsdFile:
 
 
 def read_csd_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -> Corpus:
-    corpus = Corpus("CMU SDK .csd", [])
+    corpus = Corpus("CMU SDK .csd", [], options_taken={"columns", "folds"})
     files = _choose_files(folder, options, corpus)
     sequences = {role: CsdFile(file) for role, file in files.items()}
     modalities = [name for name in MODALITIES if name in sequences]
@@ -125,6 +125,8 @@ def _labelled_clips(labels: CsdFile) -> tuple[list[SourceClip], bool]:
 
 
 def _choose_files(folder: Path, options: ReadOptions, corpus: Corpus) -> dict[str, Path]:
+    if unknown := [role for role in options.columns if role not in ROLES]:
+        raise InputError(f"A folder of .csd files has no {unknown[0]!r} to name. Choose from {', '.join(ROLES)}.")
     files, chosen = sorted(folder.glob("*.csd")), {}
     for role, parts in ROLES.items():
         named = options.columns.get(role)
@@ -142,6 +144,8 @@ def _choose_files(folder: Path, options: ReadOptions, corpus: Corpus) -> dict[st
             corpus.notes.append(
                 f"{role} is read from {candidates[0].name}. Choose another with --columns {role}=NAME."
             )
+    unused = [file.name for file in files if file not in chosen.values()]
+    corpus.columns = ColumnUse(folder.name, {role: file.name for role, file in chosen.items()}, unused, {})
     return chosen
 
 

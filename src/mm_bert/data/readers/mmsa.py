@@ -8,6 +8,7 @@ import numpy as np
 from ...models.errors import InputError, name_some
 from ...models.features import MODALITIES, present
 from ..corpus import Corpus, ReadOptions, SourceClip
+from ..standard import CH_SIMS
 from .cells import as_text
 from .padding import checked_block, is_left_padded, rows_of_words, unpadded, word_pieces
 from .sdk import sentiment_of
@@ -25,12 +26,14 @@ def read_mmsa(splits: dict[str, dict[str, Any]], options: ReadOptions) -> Corpus
         for name in corpus.array_columns
     }
     has_lengths = any(f"{name}_lengths" in first for name in MODALITIES)
-    is_aligned = (
-        bool(blocks) and "text_bert" in first and not has_lengths and "frame" not in options.row_kinds.values()
-    )
+    has_steps = any(block.shape[1] > 1 for by_split in blocks.values() for block in by_split.values())
+    is_aligned = has_steps and "text_bert" in first and not has_lengths and "frame" not in options.row_kinds.values()
     corpus.row_kinds = dict.fromkeys(blocks, "word" if is_aligned else "frame")
+    if "regression_labels_T" in first:
+        corpus.name = CH_SIMS
     if is_aligned:
         corpus.format = "MMSA aligned"
+        corpus.options_taken.add("piece_tokenizer")
         _read_piece_rows(corpus, splits, clips, blocks, options.piece_tokenizer)
         return corpus
     for name, by_split in blocks.items():

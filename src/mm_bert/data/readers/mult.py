@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...models.alignment import even_intervals
 from ...models.errors import InputError, name_some
 from ...models.features import MODALITIES, present
-from ..corpus import Corpus, SourceClip
+from ..corpus import ARRAY_COLUMNS, Corpus, SourceClip
 from .cells import as_text
 from .padding import checked_block, is_left_padded, unpadded
 from .sdk import SEGMENT_ID, sentiment_of
@@ -36,14 +37,25 @@ def read_mult(splits: dict[str, dict[str, Any]], transcripts: Transcripts) -> Co
         steps = _steps_of_words(clip, vectors, features, left_padded, corpus.format) if is_aligned else None
         if is_aligned and steps is None:
             unmatched.append(clip.id)
+            _spread_over_words(clip, features, left_padded)
         for name, rows in zip(MODALITIES, features, strict=True):
             clip.arrays[name] = partial(unpadded, rows, left_padded) if steps is None else partial(_pick, rows, steps)
     if unmatched:
+        corpus.array_columns = ARRAY_COLUMNS
         corpus.notes.append(
-            f"The rows of clips {name_some(unmatched)} cannot be matched to the transcript's words, and are kept as "
-            "they are. CHFN takes them; a model that needs a row for each word does not."
+            f"The rows of {len(unmatched)} of {len(corpus.clips)} clips follow other words than the transcript's: "
+            f"{name_some(unmatched)}. A model that needs a row for each word gets them spread evenly over the words."
         )
     return corpus
+
+
+def _spread_over_words(clip: SourceClip, features: list[np.ndarray], left_padded: bool) -> None:
+    """Words and rows are given even shares of the same time, by which they can be aligned."""
+    counts = {
+        f"{name}_times": len(unpadded(rows, left_padded)) for name, rows in zip(MODALITIES, features, strict=True)
+    }
+    for column, count in (counts | {"word_times": len(clip.text.split())}).items():
+        clip.arrays[column] = partial(even_intervals, 0, 1, count)
 
 
 def _clip(raw_id: Any, label: Any, split: str) -> SourceClip:

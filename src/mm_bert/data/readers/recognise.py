@@ -5,7 +5,7 @@ from typing import Any
 
 from ...models.errors import InputError, name_some
 from ..corpus import Corpus, ReadOptions
-from ..splits import SPELLINGS
+from ..splits import SPLIT_OF
 from .clip_lists import is_clip_list, read_clip_lists
 from .cm_bert_folder import find_text_folder, read_cm_bert_folder
 from .csd import read_csd_folder
@@ -17,14 +17,12 @@ from .table_files import TABLE_READERS
 from .transcripts import Transcripts
 
 PICKLE_SUFFIXES = (".pkl", ".pickle")
-SPLIT_OF = {spelling: split for split, spellings in SPELLINGS.items() for spelling in spellings}
 
 
 def read_source(path: Path, options: ReadOptions) -> Corpus:
     transcripts = Transcripts(path, options)
     corpus = _read_folder(path, options, transcripts) if path.is_dir() else _read_file(path, options, transcripts)
     corpus.files += transcripts.files
-    corpus.row_kinds |= options.row_kinds
     return corpus
 
 
@@ -45,11 +43,13 @@ def _read_file(path: Path, options: ReadOptions, transcripts: Transcripts) -> Co
 
 
 def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -> Corpus:
-    if any(folder.glob("*.csd")):
+    caches = {split: file for name, split in SPLIT_OF.items() if (file := folder / f"{name}.pkl").exists()}
+    # MISA makes its caches beside the .csd files that it downloads. Only those files have columns and folds.
+    if any(folder.glob("*.csd")) and (not caches or options.columns or options.folds):
         return read_csd_folder(folder, options, transcripts)
     if text_folder := find_text_folder(folder):
         return read_cm_bert_folder(text_folder, options, transcripts)
-    if caches := {split: file for name, split in SPLIT_OF.items() if (file := folder / f"{name}.pkl").exists()}:
+    if caches:
         corpus = _read_pickled(
             folder, {split: load_pickle(file) for split, file in caches.items()}, options, transcripts
         )

@@ -1,145 +1,141 @@
 """A table with a row for each clip: a user's own, or MMSA's label.csv."""
 
-import re
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...media.recording import Recording
-from ...models.errors import InputError, name_some
+from ...media.recording import Recording, is_media_file
+from ...models.errors import InputError
 from ...models.features import MODALITIES
-from ..corpus import ARRAY_COLUMNS, Corpus, ReadOptions, SourceClip
+from ..corpus import ARRAY_COLUMNS, ColumnUse, Corpus, ReadOptions, SourceClip
 from ..splits import split_named
+from ..standard import CH_SIMS
 from .cells import array_file, as_array, as_number, as_seconds, as_text, as_words, local_file
-from .table_files import is_blank, read_rows
+from .columns import check_named, find_columns, header_test
+from .doubts import find_doubts
+from .headers import TIMES, plain, unit_of
+from .table_files import Table, is_blank, read_rows
 
-# Each column of the schema, and the headers that mean it, best first.
-HEADERS = {
-    "id": ("id",),
-    "text": ("text", "transcript", "raw_text", "sentence", "utterance"),
-    "label": ("label", "labels", "sentiment", "score"),
-    "split": ("split", "mode", "set", "subset", "partition"),
-    "group": ("group", "speaker", "speaker_id", "video_id"),
-    "video_id": ("video_id",),
-    "clip_id": ("clip_id",),
-    "path": ("path", "file", "filename", "file_name", "file_path"),
-    "channel": ("channel",),
-    "start": ("start", "start_time"),
-    "end": ("end", "end_time"),
-    "words": ("words",),
-    **{name: (name,) for name in ARRAY_COLUMNS},
-    "audio": ("audio", "acoustic", "audio_features"),
-    "vision": ("vision", "visual", "vision_features", "visual_features"),
-}
+JUDGED_ROWS = 5000  # of an unused column, to tell what it may be
 
 
-def read_table(path: Path, options: ReadOptions) -> Corpus:
-    if unknown := [name for name in options.columns if name not in HEADERS]:
-        raise InputError(f"There is no column {unknown[0]!r} to name. Choose from {', '.join(HEADERS)}.")
-    essential = [
-        _plain(each) for name in ("text", "path") for each in (options.columns.get(name), *HEADERS[name]) if each
+def read_table(path: Path, options: ReadOptions, keeps_times: bool = False) -> Corpus:
+    check_named(options.columns)
+    table = read_rows(path, header_test(options.columns))
+    columns = find_columns(path.name, table.header, options.columns, keeps_times)
+    headers = {role: table.header[index] for role, index in columns.items()}
+    rows = [
+        Row({role: cells[index] for role, index in columns.items()}, headers, path, place)
+        for place, cells in table.rows
+        if not all(map(is_blank, cells))
     ]
-    known = {*map(_plain, options.columns.values()), *(header for some in HEADERS.values() for header in some)}
+    corpus = Corpus(table.format, [row.clip(index) for index, row in enumerate(rows)])
+    corpus.array_columns = tuple(name for name in ARRAY_COLUMNS if name in columns)
+    corpus.options_taken.add("columns")
+    if {"labelt", "labela", "labelv"} <= set(map(plain, table.header)):
+        corpus.name = CH_SIMS
 
-    def known_columns(cells: Sequence[Any]) -> int:
-        found = known.intersection(map(_plain, cells))
-        return 0 if found.isdisjoint(essential) else len(found)
-
-    table = read_rows(path, known_columns)
-    columns = _find_columns(path, table.header, options.columns)
-    corpus = Corpus(table.format, [], tuple(name for name in ARRAY_COLUMNS if name in columns))
     corpus.files.append(raw_folder := path.parent / "Raw")
-    is_mmsas_table = path.suffix == ".csv" and columns.keys() >= {"video_id", "clip_id"} and "path" not in columns
-    corpus.recordings_implied = is_mmsas_table and raw_folder.is_dir()
     has_features = not columns.keys().isdisjoint(MODALITIES)
-    corpus.lists_recordings = ("path" in columns or corpus.recordings_implied) and not has_features
-    for place, cells in table.rows:
-        row = {name: cells[index] for name, index in columns.items()}
-        if all(map(is_blank, cells)):
-            continue
-        corpus.clips.append(_clip(row, path, place, len(corpus.clips)))
+    is_mmsas_table = path.suffix == ".csv" and columns.keys() >= {"video_id", "clip_id"} and "path" not in columns
+    corpus.recordings_implied = is_mmsas_table and raw_folder.is_dir() and not has_features
+    # Beside features, a column of file names may name the files that the features were read from.
+    names_recordings = "path" in columns and (not has_features or any(is_media_file(r.text("path")) for r in rows))
+    corpus.lists_recordings = names_recordings or corpus.recordings_implied
+    for row, clip in zip(rows, corpus.clips, strict=True):
         if corpus.lists_recordings:
-            corpus.clips[-1].recording = _recording(row, path, place, options.channel, corpus.recordings_implied)
-        corpus.files += [file for name in corpus.array_columns if (file := array_file(row[name], path.parent))]
+            clip.recording = row.recording(options.channel)
+        corpus.files += [file for name in corpus.array_columns if (file := array_file(row.cells[name], path.parent))]
+
+    unused = _unused_columns(table, set(columns.values()))
+    settled = {*columns, *options.columns} | ({"text"} if "words" in columns else set())
+    paths = [f"{row.text('path')}@{row.text('channel')}" for row in rows] if names_recordings else []
+    doubts = find_doubts(path.name, unused, settled, paths)
+    corpus.columns = ColumnUse(path.name, headers, list(unused), doubts)
     return corpus
 
 
-def _plain(header: Any) -> str:
-    return re.sub(r"[\s_-]+", "_", str(header).strip().lower())
+def _unused_columns(table: Table, used: set[int]) -> dict[str, list[str]]:
+    def is_plain(cell: Any) -> bool:
+        return isinstance(cell, str | int | float) or hasattr(cell, "isoformat")
+
+    unused = {}
+    for index, name in enumerate(table.header):
+        if index not in used and name.strip():
+            cells = (cells[index] for _, cells in table.rows[:JUDGED_ROWS])
+            unused[name] = [text[:200] for cell in cells if is_plain(cell) and (text := as_text(cell))]
+    return unused
 
 
-def _find_columns(path: Path, header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:
-    headers = [_plain(name) for name in header]
-    taken = {_plain(name) for name in named.values()}
-    columns = {}
-    for name, spellings in HEADERS.items():
-        # A column that the user named for one purpose has no other, except that a video id can also group.
-        usual = [spelling for spelling in spellings if spelling not in taken or spelling == "video_id"]
-        found = [each for each in ([_plain(named[name])] if name in named else usual) if each and each in headers]
-        if found and headers.count(found[0]) > 1:
-            raise InputError(f"{path.name} has two columns called {found[0]!r}. Rename or remove one.")
-        if found:
-            columns[name] = headers.index(found[0])
-    # Recordings can be transcribed, so a table of them needs no text.
-    has_recordings = "path" in columns and not columns.keys() & set(MODALITIES)
-    for name in [name for name, header in named.items() if header] + ([] if has_recordings else ["text"]):
-        if name not in columns:
-            raise InputError(
-                f"{path.name} has no column {named.get(name, name)!r}; its columns are {name_some(header, 12)}. "
-                f"Name the right one: --columns {name}=NAME, or columns={{{name!r}: NAME}} in Python."
-            )
-    if "video_id" in named and "group" not in columns:
-        columns["group"] = columns["video_id"]
-    return columns
+@dataclass
+class Row:
+    cells: dict[str, Any]  # by role
+    headers: dict[str, str]
+    table: Path
+    place: str
 
+    def text(self, role: str) -> str:
+        return as_text(self.cells.get(role))
 
-def _clip(row: dict[str, Any], path: Path, place: str, index: int) -> SourceClip:
-    def required(name: str) -> str:
-        if not (value := as_text(row[name])):
-            raise InputError(f"{path.name}, {place}: column {name!r} is empty.")
+    def clip(self, index: int) -> SourceClip:
+        clip_id = self._id(index)
+        of_clip = f"of clip {clip_id!r} ({self.table.name}, {self.place})"
+        words = as_words(self.cells.get("words"), f"The words {of_clip}")
+        start, end = self._times()
+        return SourceClip(
+            id=clip_id,
+            text=" ".join(self.text("text").split() if "text" in self.cells else words or ()),
+            label=as_number(self.cells.get("label"), f"The label {of_clip}"),
+            group=self._required("group") if "group" in self.cells else self.text("path") or clip_id,
+            split=split_named(self.text("split"), f"The split {of_clip}") if "split" in self.cells else None,
+            words=words,
+            interval=None if start is None or end is None else (start, end),
+            arrays={
+                name: partial(as_array, self.cells[name], self.table.parent, f"The {name} {of_clip}")
+                for name in ARRAY_COLUMNS
+                if name in self.cells
+            },
+        )
+
+    def recording(self, channel: int | None) -> Recording:
+        if "path" not in self.cells:  # MMSA's layout, where each clip is already cut
+            file = self.table.parent / "Raw" / self.text("video_id") / f"{self.text('clip_id')}.mp4"
+            return Recording(file, channel=channel)
+        start, end = self._times()
+        own_channel = as_number(self.cells.get("channel"), f"The channel ({self.table.name}, {self.place})")
+        file = local_file(self.cells["path"], self.table.parent)
+        return Recording(file, start or 0.0, end, channel if own_channel is None else int(own_channel))
+
+    def _id(self, index: int) -> str:
+        if "id" in self.cells:
+            return self._required("id")
+        if "clip_id" in self.cells:
+            return "_".join(self._required(role) for role in ("video_id", "clip_id") if role in self.cells)
+        if "path" in self.cells:  # one file may hold many clips
+            return "@".join(filter(None, [self._required("path"), self.text("start"), self.text("channel")]))
+        return str(index)
+
+    def _times(self) -> tuple[float | None, float | None]:
+        start, end, duration = map(self._seconds, TIMES)
+        return start, end if duration is None else (start or 0.0) + duration
+
+    def _seconds(self, role: str) -> float | None:
+        if role not in self.cells:
+            return None
+        header = self.headers[role]
+        try:
+            return as_seconds(self.cells[role], f"{self.table.name}, {self.place}: {header!r}", unit_of(header))
+        except InputError as error:
+            raise InputError(f"{error} If it is no time within the recording, use --columns {role}=.") from error
+
+    def _required(self, role: str) -> str:
+        where = f"{self.table.name}, {self.place}"
+        if not (value := self.text(role)):
+            raise InputError(f"{where}: column {self.headers[role]!r} is empty, and each clip needs its {role}.")
         if value == "#NAME?":
             raise InputError(
-                f"{path.name}, {place}: {name} is #NAME?. A spreadsheet took an id that starts with '-' for a "
-                "formula. Restore the column, and import it as text."
+                f"{where}: {role} is #NAME?. A spreadsheet took an id that starts with '-' for a formula. Restore "
+                "the column, and import it as text."
             )
         return value
-
-    if "id" in row:
-        clip_id = required("id")
-    elif "clip_id" in row:
-        clip_id = "_".join(required(name) for name in ("video_id", "clip_id") if name in row)
-    elif "path" in row:  # one file may hold many clips
-        clip_id = "@".join(
-            filter(None, [required("path"), *(as_text(row.get(name)) for name in ("start", "channel"))])
-        )
-    else:
-        clip_id = str(index)
-    of_clip = f"of clip {clip_id!r} ({path.name}, {place})"
-    start, end = (as_seconds(row.get(name), f"The {name} {of_clip}") for name in ("start", "end"))
-    return SourceClip(
-        id=clip_id,
-        text=" ".join(as_text(row.get("text")).split()),
-        label=as_number(row.get("label"), f"The label {of_clip}"),
-        group=required("group") if "group" in row else as_text(row.get("path")) or clip_id,
-        split=split_named(as_text(row["split"]), f"The split {of_clip}") if "split" in row else None,
-        words=as_words(row.get("words"), f"The words {of_clip}"),
-        interval=None if start is None or end is None else (start, end),
-        arrays={
-            name: partial(as_array, row[name], path.parent, f"The {name} {of_clip}")
-            for name in ARRAY_COLUMNS
-            if name in row
-        },
-    )
-
-
-def _recording(row: dict[str, Any], table: Path, place: str, channel: int | None, is_implied: bool) -> Recording:
-    if is_implied:  # MMSA's layout, where each clip is already cut
-        return Recording(
-            table.parent / "Raw" / as_text(row["video_id"]) / f"{as_text(row['clip_id'])}.mp4", channel=channel
-        )
-    start, end = (as_seconds(row.get(name), f"The {name} ({table.name}, {place})") for name in ("start", "end"))
-    own_channel = as_number(row.get("channel"), f"The channel ({table.name}, {place})")
-    return Recording(
-        local_file(row["path"], table.parent), start or 0.0, end, channel if own_channel is None else int(own_channel)
-    )

@@ -4,25 +4,34 @@ import csv
 import io
 import json
 import mmap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
+from threading import Lock
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ...models.errors import InputError, name_some
+from ...outputs import naming_full_disk
 from .failed_downloads import refuse_failed_download
 
 TITLE_LINES = 30  # how far down the header may be
 DELIMITERS = ",;\t|"
 LONGEST_CELL = 2**30  # characters; features may stand in a cell
 PARQUET_ROWS = 256  # decoded at a time
+
+# Bytes that are not UTF-8, and the control characters that such bytes became in an earlier, wrong conversion.
+WINDOWS_1252 = {
+    code: bytes([code % 0x100]).decode("windows-1252", "replace")
+    for code in (*range(0xDC80, 0xDD00), *range(0x80, 0xA0))
+}
+CSV_LIMIT = Lock()
 
 HeaderTest = Callable[[Sequence[Any]], int]
 
@@ -41,8 +50,12 @@ def read_rows(path: Path, known_columns: HeaderTest) -> Table:
 
 
 def read_text(path: Path) -> str:
-    """UTF-8, UTF-16 with its byte-order mark, or the Windows-1252 that Excel writes."""
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    """UTF-8, UTF-16, or the Windows-1252 that Excel writes, which joined files mix with UTF-8."""
+    data = path.read_bytes()
+    try:
+        text = data.decode(json.detect_encoding(data), "surrogateescape").translate(WINDOWS_1252)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is truncated, or is not text. Save it as UTF-8.") from error
     if "\0" in text:
         raise InputError(f"{path.name} is not text in a known encoding. Save it as UTF-8.")
     return text
@@ -52,9 +65,20 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """The csv module has one limit for the whole process."""
+    with CSV_LIMIT:
+        usual = csv.field_size_limit(LONGEST_CELL)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(usual)
+
+
+@_long_cells()
 def _delimited(path: Path, known_columns: HeaderTest) -> Table:
     lines = io.StringIO(read_text(path), newline="").readlines()
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     headers = [
         (-count, number, delimiter)
         for number, line in enumerate(lines[:TITLE_LINES])
@@ -150,7 +174,7 @@ def _parquet(path: Path, known_columns: HeaderTest) -> Table:
 
 def _memory_mapped(parquet: pq.ParquetFile) -> pa.Table:
     """Decoded into a temporary file, so that the features need not fit in memory."""
-    with TemporaryFile() as file:
+    with naming_full_disk(gettempdir(), "TMPDIR"), TemporaryFile() as file:
         with pa.ipc.new_stream(file, parquet.schema_arrow) as stream:
             for batch in parquet.iter_batches(PARQUET_ROWS):
                 stream.write(batch)

@@ -70,6 +70,7 @@ class Transcripts:
         return {clip.group: clip.split for clips in self.sources.values() for clip in clips if clip.split}
 
     def _match(self, corpus: Corpus) -> tuple[Path | None, list[SourceClip | None]]:
+        corpus.options_taken.add("transcripts")
         for path, references in self.sources.items():
             if matches := match_clips(corpus.clips, references):
                 return path, matches
@@ -83,7 +84,7 @@ class Transcripts:
             self.files += files
             return [clip for file in files for clip in _read_cmu_transcript(file)]
         try:
-            return read_table(path, ReadOptions()).clips
+            return read_table(path, ReadOptions(), keeps_times=True).clips
         except InputError:
             if self.is_named:
                 raise

@@ -1,4 +1,7 @@
-"""Has glibc keep freed memory during training. Faulting the gradients in again costs a tenth of a CPU's step."""
+"""Has glibc keep freed memory. Faulting the gradients in again costs a tenth of a CPU's training step.
+
+This cannot be undone, so only a process of our own may ask for it.
+"""
 
 import ctypes
 import platform
@@ -8,16 +11,7 @@ LARGEST_BLOCK = 2**25  # the most that glibc takes from its heap, and where its 
 
 
 def keep_freed_memory() -> None:
-    _keep_up_to(2**31 - 1)
-
-
-def release_freed_memory() -> None:
-    _keep_up_to(2 * LARGEST_BLOCK)
-
-
-def _keep_up_to(size: int) -> None:
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(MMAP_THRESHOLD, LARGEST_BLOCK)
-        libc.mallopt(TRIM_THRESHOLD, size)
-        libc.malloc_trim(0)
+        libc.mallopt(TRIM_THRESHOLD, 2**31 - 1)

@@ -1,0 +1,62 @@
+"""The headers that people give each column of the schema."""
+
+import re
+from typing import Any
+
+from ..corpus import ARRAY_COLUMNS
+
+PEOPLE = ("speaker", "spk", "participant", "subject", "actor", "talker", "person")
+
+
+def _named_or_numbered(*nouns: str) -> tuple[str, ...]:
+    return tuple(f"{noun}{ending}" for noun in nouns for ending in ("", "_id", "_name"))
+
+
+def _as_times(*words: str) -> tuple[str, ...]:
+    forms = ("{}", "{}_time", "time_{}", "t_{}", "clip_{}", "segment_{}", "utterance_{}")
+    return tuple(form.format(word) for word in words for form in forms)
+
+
+# Best first. A column called "group" comes last, since it often holds a study's condition.
+HEADERS = {
+    "id": ("id",),
+    "text": ("text", "transcript", "transcription", "raw_text", "sentence", "utterance"),
+    "label": ("label", "labels", "sentiment", "score"),
+    "split": ("split", "mode", "set", "subset", "partition"),
+    "group": (*_named_or_numbered(*PEOPLE), "video_id", "video", "video_name", "group"),
+    "video_id": ("video_id",),
+    "clip_id": ("clip_id",),
+    "path": ("path", "file", "file_name", "file_path", "audio_path", "audio_file", "video_path", "video_file"),
+    "channel": ("channel",),
+    "start": _as_times("start", "begin", "onset"),
+    "end": _as_times("end", "stop", "finish"),
+    "duration": ("duration", "dur", "clip_duration", "segment_duration"),
+    "words": ("words",),
+    **{name: (name,) for name in ARRAY_COLUMNS},
+    "audio": ("audio", "acoustic", "audio_features"),
+    "vision": ("vision", "visual", "vision_features", "visual_features"),
+}
+TIMES = ("start", "end", "duration")
+SECONDS_IN = dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0)
+SECONDS_IN |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 0.001)
+SECONDS_IN |= dict.fromkeys(("min", "mins", "minutes"), 60.0)
+
+
+def words_in(header: Any) -> list[str]:
+    """ "StartTime (s)" has the words start, time and s."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(header)).casefold())
+
+
+def plain(header: Any) -> str:
+    """What is left of a header without its letter case, spaces and punctuation."""
+    return "".join(words_in(header)) or str(header).strip()
+
+
+def without_unit(header: Any) -> str:
+    words = words_in(header)
+    return "".join(words[:-1] if words and words[-1] in SECONDS_IN else words)
+
+
+def unit_of(header: Any) -> float:
+    """In seconds."""
+    return SECONDS_IN.get("".join(words_in(header)[-1:]), 1.0)

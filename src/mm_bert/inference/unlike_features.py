@@ -1,0 +1,76 @@
+"""Refuses features that are grossly unlike those of training, from which a model would still make a score."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..models.errors import InputError, InputWarning, name_some
+from ..models.processing import Clip, Encoded, MMBertProcessor
+
+# Distances are in the training data's standard deviations.
+FAR = 5.0  # of a column's root mean square
+FAR_SHARE = 0.25  # of the columns
+TINY = 0.05  # of the columns' values
+MISPLACED = 1.2  # of the columns' means, on average; one new speaker's have reached 0.8
+SAME_ORDER = 0.3  # the rank correlation of those means with training's; one new speaker's has fallen to 0.4
+ENOUGH_CLIPS = 20  # to judge the spread and the means
+FIRST_LOOK = 256  # clips, so that a large job fails early
+FEWEST_COLUMNS = 4
+INSIST = "To score them anyway, use --allow-unlike-features, or allow_unlike_features=True in Python."
+
+
+class FeatureWatch:
+    """Gathers the moments of the scaled features as they pass by. Each clip counts once."""
+
+    def __init__(self, processor: MMBertProcessor) -> None:
+        self.scaling = {name: processor.scaling[name] for name in processor.feature_dims if name in processor.scaling}
+        self.counts = dict.fromkeys(self.scaling, 0)
+        self.sums = {name: np.zeros((2, len(each["mean"]))) for name, each in self.scaling.items()}
+        self.far_clips: list[str] = []
+        self.clips = 0
+
+    def add(self, clips: Sequence[Clip], encoded: Sequence[Encoded]) -> None:
+        for index, (clip, inputs) in enumerate(zip(clips, encoded, strict=True), start=self.clips):
+            for name in self.scaling:
+                if count := np.count_nonzero(inputs[f"{name}_mask"]):
+                    rows = inputs[name]  # zeros where masked
+                    squares = np.einsum("td,td->d", rows, rows) / count
+                    self.sums[name] += rows.sum(axis=0) / count, squares
+                    self.counts[name] += 1
+                    if np.count_nonzero(squares > FAR**2) > 2 * FAR_SHARE * len(squares):
+                        self.far_clips.append(str(clip.get("id", index)))
+        self.clips += len(clips)
+        if self.clips - len(clips) < FIRST_LOOK <= self.clips:
+            self._require_alike()
+
+    def finish(self) -> None:
+        self._require_alike()
+        if far := list(dict.fromkeys(self.far_clips)):
+            message = f"The features of clips {name_some(far)} lie far outside those of training. Check their units."
+            warnings.warn(message, InputWarning, stacklevel=2)
+
+    def _require_alike(self) -> None:
+        for name, count in self.counts.items():
+            if count and (difference := self._difference(name, count)):
+                raise InputError(
+                    f"The {name} features are unlike those that the model was trained on: {difference}. Check their "
+                    f"extractor, their units and the order of their columns. {INSIST}"
+                )
+
+    def _difference(self, name: str, count: int) -> str | None:
+        means, squares = self.sums[name] / count
+        if (far := np.count_nonzero(squares > FAR**2)) > FAR_SHARE * len(means):
+            return f"{far} of {len(means)} columns lie over {FAR:g} standard deviations away"
+        trained, deviations = (np.array(self.scaling[name][key]) for key in ("mean", "std"))
+        actual, shift = means * deviations + trained, np.abs(means).mean()
+        is_misplaced = len(means) >= FEWEST_COLUMNS and shift > MISPLACED
+        if is_misplaced and np.abs((actual[::-1] - trained) / deviations).mean() < shift / 2:
+            return "their columns seem to be in another order"
+        if count < ENOUGH_CLIPS:
+            return None
+        # New speakers move the columns, but the large ones stay large.
+        if is_misplaced and np.corrcoef(actual.argsort().argsort(), trained.argsort().argsort())[0, 1] < SAME_ORDER:
+            return "their columns seem to be in another order"
+        spreads, sizes = np.sqrt(np.maximum(squares - means**2, 0)), np.abs(actual) / np.hypot(trained, deviations)
+        return "their values are far smaller" if max(spreads.max(), np.median(sizes)) < TINY else None
