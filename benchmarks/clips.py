@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mm_bert.models.alignment import even_intervals
+from mm_bert.processing.alignment import even_intervals
 
 WIDTHS = {"audio": 74, "vision": 35}
 FRAME_RATE = 15

@@ -5,6 +5,7 @@ from unittest.mock import patch
 import numpy as np
 
 from mm_bert.evaluation import intervals
+from mm_bert.targets.number import Number
 
 TRIALS, SEEDS = 1000, 3
 
@@ -12,7 +13,7 @@ TRIALS, SEEDS = 1000, 3
 def trial(generator, groups, seed_noise):
     """Two equally good models. Each is better in some groups, and with some seeds, by chance."""
     group_of_clip = np.repeat(np.arange(groups), generator.integers(5, 40, groups))
-    bootstrap = intervals.GroupBootstrap(np.zeros(len(group_of_clip)), group_of_clip, (-3, 3))
+    bootstrap = intervals.GroupBootstrap(np.zeros(len(group_of_clip)), group_of_clip, Number())
     sides = []
     for _ in range(2):
         errors = 2 + generator.normal(0, 0.1, groups)[group_of_clip] + generator.normal(0, 0.2, len(group_of_clip))
@@ -23,7 +24,10 @@ def trial(generator, groups, seed_noise):
 
 print("| Groups | Seed noise | Percentile bootstrap | mm_bert |\n|---|---|---|---|")
 # The verdict needs only MAE, and the other metrics would take most of the time.
-with patch.multiple(intervals, RESAMPLES=300, compute_metrics=lambda errors, *_: {"mae": errors.sum() / len(errors)}):
+with (
+    patch.object(intervals, "RESAMPLES", 300),
+    patch.object(Number, "metrics", lambda _, errors, labels: {"mae": errors.sum() / len(errors)}),
+):
     for groups in (4, 10, 31):
         for seed_noise in (0.001, 0.03):
             generator = np.random.default_rng(1)

@@ -16,7 +16,7 @@ import datasets
 import numpy as np
 
 from mm_bert import load_dataset
-from mm_bert.models.alignment import average_over_words
+from mm_bert.processing.alignment import average_over_words
 
 BYTES_PER_CLIP = 500 * (74 + 35) * 8 + 50 * 768 * 4
 

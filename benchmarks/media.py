@@ -17,7 +17,7 @@ import transformers
 from mm_bert.media.decoding import duration_of, read_sound
 from mm_bert.media.extractor import Extractor
 from mm_bert.media.recording import SAMPLE_RATE, Recording
-from mm_bert.media.settings import PARTS, Extractors
+from mm_bert.media.settings import PARTS, ExtractorSettings
 
 
 def word_errors(heard, said):
@@ -87,14 +87,14 @@ def main():
     parser.add_argument("measure", choices=measures)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--whisper", default="openai/whisper-tiny", help="for both the voice and the words")
-    parser.add_argument("--face-encoder", default=Extractors.face_encoder)
+    parser.add_argument("--face-encoder", default=ExtractorSettings.face_encoder)
     parser.add_argument("--every", type=int, default=1, help="take every nth clip")
     options = parser.parse_args()
     transformers.logging.set_verbosity_error()
     table = pd.read_csv(options.folder / "label.csv", dtype=str)
     paths = [options.folder / "Raw" / row.video_id / f"{row.clip_id}.mp4" for row in table.itertuples()]
     clips = [(Recording(path), text) for path, text in zip(paths, table.text, strict=True) if path.exists()]
-    settings = Extractors(
+    settings = ExtractorSettings(
         voice_encoder=options.whisper, transcriber=options.whisper, face_encoder=options.face_encoder
     )
     measures[options.measure](Extractor(settings, PARTS, "cpu"), clips[:: options.every])

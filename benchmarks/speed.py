@@ -18,7 +18,7 @@ from turns import quieten, started, take_turns
 
 import mm_bert
 from mm_bert.cli.allocator import keep_freed_memory
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 from mm_bert.training.optimization import make_accelerator
 from mm_bert.training.updates import Updater
 

@@ -14,7 +14,7 @@ import transformers
 import mm_bert
 from mm_bert.media.extractor import Extractor
 from mm_bert.media.recording import Recording, as_waveform
-from mm_bert.media.settings import Extractors
+from mm_bert.media.settings import ExtractorSettings
 
 VOICES = ("en-us", "en-gb", "en-us+f3", "en-gb-scotland+m3")
 WORD_EVENT, SYNCHRONOUS = 1, 2
@@ -55,14 +55,14 @@ class Synthesiser:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table")
-    parser.add_argument("--transcriber", default=Extractors.transcriber)
+    parser.add_argument("--transcriber", default=ExtractorSettings.transcriber)
     parser.add_argument("--sentences", type=int, default=80)
     options = parser.parse_args()
     transformers.logging.set_verbosity_error()
     texts = [text.lower() for text in mm_bert.load_clips(options.table, modalities="text")["text"]]
     sentences = texts[:: len(texts) // options.sentences][: options.sentences]
     passages = [", ".join(sentences[start : start + 16]) for start in range(0, len(sentences), 16)]
-    speak, extractor = Synthesiser(), Extractor(Extractors(transcriber=options.transcriber), ["words"])
+    speak, extractor = Synthesiser(), Extractor(ExtractorSettings(transcriber=options.transcriber), ["words"])
 
     print("| Error of word starts, ms | Words | Median | 90th percentile | Evenly spaced |\n|---|---|---|---|---|")
     for name, spoken in {"Sentences": sentences, "Passages of about a minute": passages}.items():

@@ -16,22 +16,27 @@ class PeakConfig(mm_bert.MMBertConfig):
 
 
 class PeakFusion(nn.Module):
-    """Adds the strongest moment of each modality to the sentence's state."""
+    """Sets the strongest moment of each modality beside the sentence's state."""
 
     def __init__(self, config):
         super().__init__()
-        widths = config.feature_dims
+        widths, self.config = config.feature_dims, config
         self.detect = nn.ModuleDict({name: nn.Linear(width, config.detectors) for name, width in widths.items()})
-        self.project = nn.Linear(config.detectors * len(widths), config.text_config.hidden_size)
+        self.guess = nn.Linear(config.detectors * len(widths), config.num_labels)
+        self.output_width = config.text_config.hidden_size + config.detectors * len(widths)  # what the head reads
 
-    def forward(self, states, token_mask, streams):
+    def forward(self, states, token_mask, streams, supervision):
         # states: (B, L, H). Each stream has rows, (B, T, d), and a mask, (B, T), which must hide the padding.
         peaks = [(self.detect[name](rows).relu() * mask[..., None]).amax(1) for name, (rows, mask) in streams.items()]
-        return mm_bert.Fused(states + self.project(torch.cat(peaks, dim=-1))[:, None])
+        peaks = torch.cat(peaks, dim=-1)
+        losses = {}
+        if supervision is not None:  # in training, the peaks must also tell the label without the words
+            losses["peaks alone"] = 0.5 * self.config.target.loss(self.guess(peaks), supervision.labels)
+        return mm_bert.Fused(pooled=torch.cat([states[:, 0], peaks], dim=-1), losses=losses)
 
 
 @mm_bert.register_model
-class PeakForSequenceRegression(mm_bert.MMBertForSequenceRegression):
+class PeakForSequenceClassification(mm_bert.MMBertForSequenceClassification):
     config_class = PeakConfig
     fusion_class = PeakFusion
     fuses_embeddings = False  # after the encoder; True puts the fusion before it

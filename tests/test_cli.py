@@ -4,7 +4,7 @@ import pytest
 from support.clips import QUICK, as_options
 
 import mm_bert
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 
 @pytest.fixture

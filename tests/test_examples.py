@@ -11,7 +11,7 @@ from support.processes import run_python
 from support.recordings import drawn_face, write_recording
 
 import mm_bert
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 BACKBONES = re.compile(r"google-bert/bert-base-uncased|google/bert_uncased_L-2_H-128_A-2")
 

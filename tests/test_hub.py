@@ -13,7 +13,7 @@ from support.processes import run, run_python
 
 import mm_bert
 from mm_bert.data.downloads import DOWNLOADS
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 
 @pytest.fixture(scope="module")

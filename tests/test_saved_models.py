@@ -6,23 +6,28 @@ A folder under fixtures/saved_models is never changed. A new format or model get
 import json
 
 import pytest
-from support.clips import ROOT
+from support.clips import ROOT, make_clips
 from support.models import assert_close, lively_model
+from support.processes import run_python
+from support.targets import labelled
 from transformers import AutoModel, AutoProcessor
 
 import mm_bert
-from mm_bert.models.configuration_base import FORMAT_VERSION
+from mm_bert.models.configuration import FORMAT_VERSION
+from mm_bert.sharing import SEEN_CLIPS_FILE
+from mm_bert.targets.kinds import KINDS
 
 SAVED = ROOT / "tests" / "fixtures" / "saved_models"
 
 
-def save_fixture(model_name, backbone, clips):
-    folder = SAVED / f"format-{FORMAT_VERSION}-{model_name}"
+def save_fixture(model_name, backbone, clips, task="number"):
+    folder = SAVED / f"format-{FORMAT_VERSION}-{model_name}-{task}"
     folder.mkdir(parents=True)
-    pair = lively_model(model_name, backbone, **({} if model_name == "mag-bert" else {"fusion_size": 4}))
+    training = labelled(make_clips(), task)
+    pair = lively_model(model_name, backbone, training, **({} if model_name == "mag-bert" else {"fusion_size": 4}))
     for part in pair:
         part.save_pretrained(folder)
-    for code in folder.glob("*.py"):  # the installed code is what must open it
+    for code in [*folder.glob("*.py"), folder / SEEN_CLIPS_FILE]:  # the installed code is what must open it
         code.unlink()
     (folder / "expected.json").write_text(
         json.dumps({"clips": clips, "scores": mm_bert.predict(*pair, clips).tolist()})
@@ -38,4 +43,26 @@ def test_a_saved_model_gives_its_scores(folder):
 
 
 def test_every_model_has_one_in_the_current_format(model_name):
-    assert (SAVED / f"format-{FORMAT_VERSION}-{model_name}").is_dir()
+    assert any(SAVED.glob(f"format-{FORMAT_VERSION}-{model_name}-*"))
+
+
+@pytest.mark.parametrize("task", KINDS)
+def test_every_target_has_one_in_the_current_format(task):
+    assert any(SAVED.glob(f"format-{FORMAT_VERSION}-*-{task}"))
+
+
+def test_an_earlier_format_is_saved_again_with_code_that_stands_alone(tmp_path):
+    old = SAVED / "format-1-cm-bert"
+    for auto in (AutoModel, AutoProcessor):
+        auto.from_pretrained(old, trust_remote_code=True).save_pretrained(tmp_path)
+    assert all(file.name.startswith("mm_bert_") and "chfn" not in file.name for file in tmp_path.glob("*.py"))
+    code = """
+        sys.modules["mm_bert"] = None  # any import of it now fails
+        from transformers import AutoModel, AutoProcessor
+
+        model = AutoModel.from_pretrained(sys.argv[1], trust_remote_code=True)
+        processor = AutoProcessor.from_pretrained(sys.argv[1], trust_remote_code=True)
+        print(model(**processor.pad(processor.encode(json.loads(sys.argv[2])))).logits[:, 0].tolist())
+    """
+    expected = json.loads((old / "expected.json").read_text())
+    assert_close(run_python(code, tmp_path, json.dumps(expected["clips"])), expected["scores"])

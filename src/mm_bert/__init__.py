@@ -1,28 +1,47 @@
 """Sentiment from words, voice and face. Importing the package registers its Auto classes and its pipeline."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .errors import InputError, InputWarning
 from .evaluation.metrics import compute_metrics
-from .inference.exported import ExportedConfig, ExportedModel
+from .explanation.page import explain
+from .hub.pushing import push_to_hub
 from .inference.pipeline import TASK, MultimodalSentimentPipeline
-from .models.collator import MMBertCollator
-from .models.configuration_base import MMBertConfig
-from .models.configuration_chfn import CHFNConfig
-from .models.configuration_cm_bert import CMBertConfig
-from .models.configuration_mag_bert import MagBertConfig
-from .models.errors import InputError, InputWarning
-from .models.layers import Fused
-from .models.modeling_base import MMBertForSequenceRegression
-from .models.modeling_chfn import CHFNForSequenceRegression
-from .models.modeling_cm_bert import CMBertForSequenceRegression
-from .models.modeling_mag_bert import MagBertForSequenceRegression
-from .models.processing import MMBertProcessor
+from .inference.prediction import Prediction
+from .inference.predictor import Predictor
+from .inference.scoring import predict
+from .models.chfn.configuration import CHFNConfig
+from .models.chfn.modeling import CHFNForSequenceClassification
+from .models.cm_bert.configuration import CMBertConfig
+from .models.cm_bert.modeling import CMBertForSequenceClassification
+from .models.configuration import MMBertConfig
+from .models.layers import Fused, Supervision
+from .models.mag_bert.configuration import MagBertConfig
+from .models.mag_bert.modeling import MagBertForSequenceClassification
+from .models.modeling import MMBertForSequenceClassification
 from .models.registry import register_model
-from .models.settings import setting
+from .onnx.model import ExportedConfig, ExportedModel
+from .processing.collator import MMBertCollator
+from .processing.processor import MMBertProcessor
+from .settings import setting
+from .targets.base import Target
+
+if TYPE_CHECKING:
+    from .comparison.run import compare
+    from .data.inspection import inspect_dataset
+    from .data.loading import load_clips, load_dataset
+    from .evaluation.metric_module import SentimentMetric
+    from .evaluation.scoring import evaluate, evaluate_in_detail
+    from .onnx.export import export
+    from .training.arguments import TrainingArguments
+    from .training.lora import with_lora
+    from .training.new_model import new_model
+    from .training.run import train
+    from .training.trainer import Trainer
 
 __version__ = "0.2.0"
 
@@ -31,44 +50,71 @@ AutoModel.register(ExportedConfig, ExportedModel)
 AutoProcessor.register(ExportedConfig, MMBertProcessor)
 PIPELINE_REGISTRY.register_pipeline(TASK, pipeline_class=MultimodalSentimentPipeline, pt_model=AutoModel)
 
+# As in transformers, one class serves every target. These are the same classes, named for their default one.
+MMBertForSequenceRegression = MMBertForSequenceClassification
+CHFNForSequenceRegression = CHFNForSequenceClassification
+CMBertForSequenceRegression = CMBertForSequenceClassification
+MagBertForSequenceRegression = MagBertForSequenceClassification
+
 # These need `datasets` or `evaluate`, which take seconds to import, so they load on first use.
 _LAZY_MODULES = {
     "SentimentMetric": "evaluation.metric_module",
+    "Trainer": "training.trainer",
     "TrainingArguments": "training.arguments",
     "compare": "comparison.run",
     "evaluate": "evaluation.scoring",
     "evaluate_in_detail": "evaluation.scoring",
-    "explain": "inference.explanation_page",
-    "export": "inference.export",
+    "export": "onnx.export",
     "inspect_dataset": "data.inspection",
     "load_clips": "data.loading",
     "load_dataset": "data.loading",
     "new_model": "training.new_model",
-    "predict": "inference.prediction",
-    "push_to_hub": "training.hub",
     "train": "training.run",
     "with_lora": "training.lora",
 }
 
 __all__ = [
     "CHFNConfig",
+    "CHFNForSequenceClassification",
     "CHFNForSequenceRegression",
     "CMBertConfig",
+    "CMBertForSequenceClassification",
     "CMBertForSequenceRegression",
     "Fused",
     "InputError",
     "InputWarning",
     "MMBertCollator",
     "MMBertConfig",
+    "MMBertForSequenceClassification",
     "MMBertForSequenceRegression",
     "MMBertProcessor",
     "MagBertConfig",
+    "MagBertForSequenceClassification",
     "MagBertForSequenceRegression",
+    "Prediction",
+    "Predictor",
+    "SentimentMetric",
+    "Supervision",
+    "Target",
+    "Trainer",
+    "TrainingArguments",
+    "compare",
     "compute_metrics",
+    "evaluate",
+    "evaluate_in_detail",
+    "explain",
+    "export",
+    "inspect_dataset",
+    "load_clips",
+    "load_dataset",
+    "new_model",
+    "predict",
+    "push_to_hub",
     "register_model",
     "setting",
+    "train",
+    "with_lora",
 ]
-__all__ += list(_LAZY_MODULES)
 
 
 def __getattr__(name: str) -> Any:

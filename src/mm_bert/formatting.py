@@ -9,7 +9,14 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
 
 
+def metric_title(name: str) -> str:
+    titles = {"mae": "MAE", "corr": "correlation", "f1_weighted": "weighted F1", "f1_macro": "macro F1"}
+    return (titles | {"roc_auc": "ROC AUC", "r2": "R2"}).get(name, name.replace("_", " "))
+
+
 def figure(value: float | None) -> str:
+    if isinstance(value, int):  # a count
+        return str(value)
     return "undefined" if value is None or math.isnan(value) else f"{value:.3f}"
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .models.errors import InputError
+from .errors import InputError
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

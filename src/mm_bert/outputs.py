@@ -13,8 +13,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from .errors import InputError, name_some
 from .jsonfiles import read_json_object
-from .models.errors import InputError, name_some
 
 LOCK_FILE = ".mm_bert.lock"
 DRAFTS_FOLDER = ".mm_bert_drafts"

@@ -7,8 +7,9 @@ from support.clips import QUICK, as_options
 import mm_bert
 from mm_bert import InputError
 from mm_bert.comparison.grid import variants_of
-from mm_bert.comparison.tables import Table, as_latex, as_markdown
+from mm_bert.comparison.tables import as_latex
 from mm_bert.evaluation import intervals
+from mm_bert.result_tables import FigureTable, as_markdown
 from mm_bert.training.interruption import TrainingInterrupted
 from mm_bert.training.loop import TrainingLoop
 
@@ -69,7 +70,7 @@ def test_the_default_grid_is_the_papers_ablation():
 
 
 def test_names_stay_text_in_markdown_and_latex():
-    table = Table("<b>_a|b \\input{x} 5% $&\n# c", ["model", "set"], [["a|b", "[1] ± 2"]])
+    table = FigureTable("<b>_a|b \\input{x} 5% $&\n# c", ["model", "set"], [["a|b", "[1] ± 2"]])
     assert as_markdown(table).splitlines()[0] == r"### \<b\>\_a\|b \\input{x} 5% \$\&\\n\# c"
     assert as_markdown(table).endswith("| a\\|b | \\[1\\] ± 2 |\n")
     assert r"\textless{}b\textgreater{}\_a\textbar{}b \textbackslash{}input\{x\} 5\% \$\&" in as_latex(table)

@@ -6,12 +6,13 @@ from scipy import stats
 
 from mm_bert.evaluation import intervals
 from mm_bert.evaluation.intervals import GroupBootstrap
+from mm_bert.targets.number import Number
 
 
 def simulated_difference(generator, groups, seed_noise, true_gain=0.0):
     """Two models, each better in some groups by chance, over groups of unequal size and three seeds."""
     group_of_clip = np.repeat(np.arange(groups), generator.integers(5, 40, groups))
-    bootstrap = GroupBootstrap(np.zeros(len(group_of_clip)), group_of_clip, (-3, 3))
+    bootstrap = GroupBootstrap(np.zeros(len(group_of_clip)), group_of_clip, Number())
     sides = []
     for level in (2 - true_gain, 2):
         shared = level + generator.normal(0, 0.1, groups)[group_of_clip] + generator.normal(0, 0.2, len(group_of_clip))
@@ -22,7 +23,7 @@ def simulated_difference(generator, groups, seed_noise, true_gain=0.0):
 @pytest.fixture
 def quick(monkeypatch):
     monkeypatch.setattr(intervals, "RESAMPLES", 100)
-    monkeypatch.setattr(intervals, "compute_metrics", lambda scores, *_: {"mae": scores.sum() / len(scores)})
+    monkeypatch.setattr(Number, "metrics", lambda self, scores, labels: {"mae": scores.sum() / len(scores)})
 
 
 @pytest.mark.parametrize("groups", [4, 10, 31])
@@ -41,13 +42,13 @@ def test_a_true_difference_is_found(quick):
 
 def test_with_a_group_for_each_clip_it_is_students_interval():
     errors = np.random.default_rng(0).uniform(0, 2, 40)
-    bootstrap = GroupBootstrap(np.zeros(40), range(40), (-3, 3))
+    bootstrap = GroupBootstrap(np.zeros(40), range(40), Number())
     expected = stats.t.interval(0.95, 39, errors.mean(), stats.sem(errors))
     assert bootstrap.intervals(bootstrap.score([errors]))["mae"] == pytest.approx(expected, abs=0.015)
 
 
 def test_the_p_value_is_welchs(quick):
-    bootstrap, sides = GroupBootstrap(np.zeros(4), "aabb", (-3, 3)), ([1.0, 1.2, 1.1], [1.3, 1.9, 1.5])
+    bootstrap, sides = GroupBootstrap(np.zeros(4), "aabb", Number()), ([1.0, 1.2, 1.1], [1.3, 1.9, 1.5])
     scored = [bootstrap.score([np.full(4, error) for error in side]) for side in sides]
     assert bootstrap.difference(*scored, "mae").p_value == pytest.approx(
         stats.ttest_ind(*sides, equal_var=False).pvalue
@@ -55,7 +56,7 @@ def test_the_p_value_is_welchs(quick):
 
 
 def test_one_group_gives_no_interval(quick):
-    bootstrap = GroupBootstrap(np.zeros(3), "aaa", (-3, 3))
+    bootstrap = GroupBootstrap(np.zeros(3), "aaa", Number())
     scored, control = (bootstrap.score([np.full(3, error)]) for error in (1, 2))
     assert math.isnan(bootstrap.intervals(scored)["mae"][0])
     assert not bootstrap.difference(scored, control, "mae").is_clear

@@ -9,7 +9,7 @@ from support.models import lively_model
 import mm_bert
 from mm_bert.data.access import iter_clips
 from mm_bert.evaluation.shuffling import Shuffled
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 
 def test_reliance_is_found_where_the_signal_is_and_not_where_there_is_none(trained, demo, cli):

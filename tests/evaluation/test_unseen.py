@@ -17,7 +17,7 @@ from mm_bert.data.access import column_of
 from mm_bert.data.loading import open_source
 from mm_bert.data.standard import STANDARD_SIZES
 from mm_bert.evaluation.unseen import choose_clips
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 WORDS = ["the", "film", "was", "good", "bad", "slow", "story", "music", "lovely", "weak", "well", "acting"]

@@ -8,7 +8,7 @@ from support.recordings import SPEECH, silence, write_recording
 
 import mm_bert
 from mm_bert.data.demo import AMBIGUOUS_VERDICTS
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 NASTY = '<script>alert(1)</script><img/src="//x"onerror=a> \\input{x} =1+1 {{7*7}}'
 

@@ -14,7 +14,7 @@ from transformers import AutoModel, AutoProcessor, pipeline
 
 import mm_bert
 from mm_bert import InputError, MMBertCollator
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 CLIPS = make_clips(np.random.default_rng(1).integers(1, 60, 40))
@@ -104,7 +104,7 @@ def test_the_command_prints_the_difference_and_replaces_only_an_export(exported,
 
 
 def test_an_export_that_fails_its_check_is_not_kept(backbone, tmp_path, monkeypatch):
-    monkeypatch.setattr("mm_bert.inference.export.use_onnx_lstms", lambda model: model.head.out.bias.data.add_(0.01))
+    monkeypatch.setattr("mm_bert.onnx.export.use_onnx_lstms", lambda model: model.head.out.bias.data.add_(0.01))
     with pytest.raises(InputError, match="differ from the model's by up to 0.01"):
         export_of(lively_model("chfn", backbone, modalities="text"), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["trained"]

@@ -1,11 +1,14 @@
+from itertools import islice
+
 import pandas as pd
 import pytest
 from support.clips import ROOT, lacking
+from support.models import assert_close
 from transformers import pipeline
 
 import mm_bert
 from mm_bert import InputError, InputWarning
-from mm_bert.inference.pipeline import sentiment_label
+from mm_bert.inference.predictor import STREAMED_AT_ONCE
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +40,11 @@ def test_words_alone_are_scored_with_a_warning(scorer):
 
 
 def test_labels_follow_the_models_scale():
-    assert [sentiment_label(score, mm_bert.CHFNConfig()) for score in (-0.6, 0.4, 2)] == [
-        "negative",
-        "neutral",
-        "positive",
-    ]
-    stars = mm_bert.CHFNConfig(label_range=(1, 5))
-    assert [sentiment_label(score, stars) for score in (2, 3.1, 4)] == ["negative", "neutral", "positive"]
+    for config, scores in [
+        (mm_bert.CHFNConfig(), (-0.6, 0.4, 2)),
+        (mm_bert.CHFNConfig(label_range=(1, 5)), (2, 3.1, 4)),
+    ]:
+        assert [config.target.result(score)["label"] for score in scores] == ["negative", "neutral", "positive"]
 
 
 def test_a_saved_pipeline_opens_again(scorer, demo, tmp_path):
@@ -75,3 +76,34 @@ def test_the_cards_task_gives_the_score_itself_even_for_format_1():
     folder = str(ROOT / "tests/fixtures/saved_models/format-1-chfn")
     own, stock = (pipeline(task, model=folder) for task in ("multimodal-sentiment", "text-classification"))
     assert stock("the film was bad")[0]["score"] == pytest.approx(own("the film was bad")["score"], abs=1e-5)
+
+
+def test_a_generator_is_streamed(scorer, demo):
+    clip, taken = demo["test"][0], []
+
+    def endless():
+        while True:
+            taken.append(1)
+            yield clip
+
+    results = list(islice(scorer(endless()), 300))
+    assert len(taken) == 2 * STREAMED_AT_ONCE
+    assert_close([each["score"] for each in results], [scorer(clip)["score"]] * 300)
+
+
+def test_truncation_and_padding_are_as_for_a_tokenizer(scorer, demo):
+    clip = demo["test"][0]
+    long = clip | {"text": "good " * 100, "words": None}
+    with pytest.warns(InputWarning, match="cut"):
+        short, cut = scorer([clip, long], padding="max_length")
+    assert "warnings" not in short and cut["warnings"] == ["The text was cut at 66 tokens."]
+    assert scorer(long, truncation=True).keys() == {"id", "score", "label"}
+    assert_close(scorer(long, truncation=True, max_length=5)["score"], scorer(long | {"text": "good " * 3})["score"])
+    with pytest.raises(mm_bert.InputError, match="truncation=True"):
+        scorer(long, truncation=False)
+
+
+def test_the_predictor_gives_the_same_results_typed(scorer, trained, demo):
+    predictions = mm_bert.Predictor.from_pretrained(trained)(demo["test"])
+    assert [each.to_dict() for each in predictions] == scorer(demo["test"])
+    assert predictions[0].id == demo["test"][0]["id"] and predictions[0].missing == []

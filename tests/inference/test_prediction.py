@@ -6,13 +6,13 @@ from support.models import assert_close, lively_model, scores_of
 
 import mm_bert
 from mm_bert import InputError
+from mm_bert.hub.loading import load_trained
 from mm_bert.inference import batching
-from mm_bert.inference.loading import load_trained
 
 
 def test_scores_keep_the_order_of_the_clips_across_windows_and_batches(model_name, backbone, monkeypatch):
     monkeypatch.setattr(batching, "WINDOW_CLIPS", 50)
-    monkeypatch.setattr("mm_bert.inference.prediction.token_budget", lambda *_: 60)
+    monkeypatch.setattr("mm_bert.inference.scoring.token_budget", lambda *_: 60)
     model, processor = lively_model(model_name, backbone)
     clips = make_clips(np.random.default_rng(0).integers(1, 25, 150))
     expected = scores_of(model, processor, clips)
@@ -38,7 +38,7 @@ def test_a_very_long_clip_gets_a_batch_of_its_own():
 
 
 def test_a_clip_past_the_limit_is_refused_before_any_is_scored(backbone, monkeypatch):
-    monkeypatch.setattr("mm_bert.inference.prediction.score_encoded", None)
+    monkeypatch.setattr("mm_bert.inference.scoring.score_encoded", None)
     clips = [*make_clips(), {"id": "long", "text": "good", "audio": np.ones((60_001, 5))}]
     with pytest.raises(InputError, match="audio of clip 'long' has 60001 rows, past the limit"):
         mm_bert.predict(*lively_model("chfn", backbone), clips)

@@ -18,7 +18,7 @@ def assert_same_sound(actual, expected, tolerance=0.25):
 
 @pytest.mark.parametrize(
     ("suffix", "rate", "stereo"),
-    [("wav", 8000, False), ("wav", 44100, True), ("mp3", 22050, True), ("flac", 96000, False), ("opus", 48000, True),
+    [("wav", 8000, False), ("wav", 22050, True), ("mp3", 32000, True), ("flac", 96000, False), ("opus", 48000, True),
      ("m4a", 44100, False), ("mp4", 32000, True), ("mov", 48000, False), ("webm", 48000, False)],
 )  # fmt: skip
 def test_every_format_gives_the_same_sound_whole_or_in_part(tmp_path, suffix, rate, stereo):

@@ -9,7 +9,7 @@ from support.recordings import SPEECH, drawn_face, silence, write_recording
 from mm_bert import InputError, InputWarning, load_clips, load_dataset
 from mm_bert.media.extractor import Extractor
 from mm_bert.media.recording import Recording, as_waveform
-from mm_bert.media.settings import PARTS, Extractors
+from mm_bert.media.settings import PARTS, ExtractorSettings
 from mm_bert.media.speech import LONGEST_UTTERANCE, STEP_SECONDS, utterances
 from mm_bert.media.voice import whisper_states
 from mm_bert.media.word_times import FRAME, best_path, without_silence
@@ -17,7 +17,7 @@ from mm_bert.media.word_times import FRAME, best_path, without_silence
 
 @pytest.fixture(scope="module")
 def extractor(extractors):
-    return Extractor(Extractors(**extractors), PARTS)
+    return Extractor(ExtractorSettings(**extractors), PARTS)
 
 
 @pytest.fixture
@@ -56,9 +56,12 @@ def test_wav2vec_can_be_the_voice_encoder(extractors, tmp_path):
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "conv_dim": [4] * 7}
     transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes)).save_pretrained(tmp_path)
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
-    assert Extractor(Extractors(voice_encoder=str(tmp_path)), ["audio"]).voice(SPEECH)["audio"].shape == (34, 16)
+    assert Extractor(ExtractorSettings(voice_encoder=str(tmp_path)), ["audio"]).voice(SPEECH)["audio"].shape == (
+        34,
+        16,
+    )
     with pytest.raises(InputError, match="not a speech encoder"):
-        Extractor(Extractors(voice_encoder=extractors["face_encoder"]), ["audio"]).load()
+        Extractor(ExtractorSettings(voice_encoder=extractors["face_encoder"]), ["audio"]).load()
 
 
 def test_frames_with_no_face_are_empty_and_the_face_is_followed(extractor):
@@ -129,7 +132,7 @@ def test_mmsas_label_csv_beside_raw(extractors, tmp_path, cli):
 
 def test_every_failure_is_reported_and_no_finished_work_is_repeated(extractors, extracted, tmp_path):
     (tmp_path / "a.wav").write_bytes(b"not sound" * 99)
-    write_recording(tmp_path / "b.wav")
+    write_recording(tmp_path / "b.wav", SPEECH * 0.37)  # the cache goes by content, and other tests fill it
     write_recording(tmp_path / "c.flac", silence(121), rate=8000)
     table = table_of(tmp_path, "a.wav,good", "b.wav,bad", "c.flac,fine")
     with pytest.warns(InputWarning) as warnings, pytest.raises(InputError, match="2 of 3 recordings failed"):
@@ -137,7 +140,7 @@ def test_every_failure_is_reported_and_no_finished_work_is_repeated(extractors, 
     damaged, too_long = (str(warning.message) for warning in warnings)
     assert "a.wav is damaged" in damaged and "c.flac lasts 121 s" in too_long and "start and end" in too_long
 
-    write_recording(tmp_path / "a.wav")
+    write_recording(tmp_path / "a.wav", SPEECH * 0.38)
     with pytest.warns(InputWarning):
         for more in ({}, {"voice_rate": 5}):
             assert len(load_clips(table, extractors=extractors | more, skip_failed=True)) == 2
@@ -154,7 +157,7 @@ def test_a_changed_recording_is_extracted_again(extractors, tmp_path):
 
 def test_a_changed_local_extractor_is_refused(extractors, tmp_path):
     folder = shutil.copytree(extractors["face_encoder"], tmp_path / "dino")
-    pinned = Extractor(Extractors(face_encoder=str(folder)), ["vision"]).settings
+    pinned = Extractor(ExtractorSettings(face_encoder=str(folder)), ["vision"]).settings
     (folder / "preprocessor_config.json").write_text("{}")
     with pytest.raises(InputError, match="has changed"):
         Extractor(pinned, ["vision"])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mm_bert import InputError
-from mm_bert.models.alignment import as_intervals, average_over_words, infer_row_kind
+from mm_bert.processing.alignment import as_intervals, average_over_words, infer_row_kind
 
 
 @given(st.integers(1, 40), st.lists(st.tuples(st.integers(0, 50), st.integers(1, 9)), min_size=1), st.booleans())

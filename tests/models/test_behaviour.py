@@ -1,4 +1,4 @@
-"""What every registered model must do, on every backbone."""
+"""What every registered model must do, on every backbone and for every kind of target."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,21 +7,31 @@ import torch
 from support.backbones import BACKBONE_TYPES
 from support.clips import WIDTHS, lacking, make_clips
 from support.models import assert_close, lively_model, scores_of
-from transformers import AutoModel, AutoModelForSequenceClassification, AutoProcessor
+from support.targets import LABEL_OF, labelled
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoProcessor
 
 from mm_bert import InputError, MMBertCollator
+from mm_bert.targets.kinds import KINDS
 
 CLIPS = make_clips()
 
 
-@pytest.fixture(params=BACKBONE_TYPES)
+@pytest.fixture(
+    params=[*((kind, "number") for kind in BACKBONE_TYPES), *(("bert", task) for task in list(LABEL_OF)[1:])],
+    ids="-".join,
+)
 def pair(request, model_name, backbones):
-    return lively_model(model_name, backbones[request.param])
+    kind, task = request.param
+    return lively_model(model_name, backbones[kind], labelled(CLIPS, task))
+
+
+def unlabelled(clips):
+    return [lacking(clip, "label") for clip in clips]
 
 
 def gradients(model, processor, clips):
     model.zero_grad()
-    model(**MMBertCollator(processor)(clips)).loss.backward()
+    model(**MMBertCollator(processor)(labelled(clips, model.config.target.task))).loss.backward()
     return {name: weight.grad for name, weight in model.named_parameters()}
 
 
@@ -32,7 +42,7 @@ def test_a_score_does_not_depend_on_the_batch(pair):
 
 def test_a_score_does_not_depend_on_the_padding(pair):
     model, processor = pair
-    batch = MMBertCollator(processor)(CLIPS)
+    batch = MMBertCollator(processor)(unlabelled(CLIPS))
     for key in processor.model_input_names:
         filling = 0 if key.endswith("mask") else 7 if key == "input_ids" else torch.nan
         batch[key] = torch.cat([batch[key], torch.full_like(batch[key][:, :4], filling)], dim=1)
@@ -49,7 +59,7 @@ def test_a_score_does_not_depend_on_other_threads(pair):
 @pytest.mark.parametrize("modality", WIDTHS)
 def test_each_modality_gets_a_gradient_and_moves_the_score(pair, modality):
     model, processor = pair
-    batch = MMBertCollator(processor)(CLIPS)
+    batch = MMBertCollator(processor)(unlabelled(CLIPS))
     rows = batch[modality].requires_grad_()
     scores = model(**batch).logits
     scores.sum().backward()
@@ -86,7 +96,7 @@ def test_sparse_input_gives_every_weight_a_finite_gradient(pair, clips):
 
 def test_leaving_a_modality_out_equals_masking_it(pair):
     model, processor = pair
-    batch = lacking(MMBertCollator(processor)(CLIPS), "audio")
+    batch = lacking(MMBertCollator(processor)(unlabelled(CLIPS)), "audio")
     assert_close(model(**batch).logits[:, 0], scores_of(*pair, [lacking(clip, "audio") for clip in CLIPS]))
 
 
@@ -122,7 +132,7 @@ def test_mixed_precision_stays_close(model_name, backbone):
 def test_a_gpu_gives_the_scores_of_the_cpu(pair):
     model, processor = pair
     expected = scores_of(*pair, CLIPS)
-    scores = model.cuda()(**MMBertCollator(processor)(CLIPS).to("cuda")).logits[:, 0]
+    scores = model.cuda()(**MMBertCollator(processor)(unlabelled(CLIPS)).to("cuda")).logits[:, 0]
     torch.testing.assert_close(scores.cpu(), expected, atol=1e-2, rtol=0)
 
 
@@ -169,3 +179,18 @@ def test_modality_dropout_hides_whole_modalities_in_training_only(model_name, ba
     for is_training in (False, True):
         scores_of(model.train(is_training), processor, make_clips([2] * 400))
     assert shares == [1, pytest.approx(0.7, abs=0.07)]
+
+
+def test_every_kind_of_target_is_tried():
+    assert LABEL_OF.keys() == KINDS.keys()
+
+
+def test_the_loss_is_the_mean_of_each_clips_own(pair):
+    model, processor = pair
+    clips, collate = labelled(CLIPS, model.config.target.task), MMBertCollator(processor)
+    assert_close(model(**collate(clips)).loss, sum(model(**collate([clip])).loss for clip in clips) / len(clips))
+
+
+def test_a_saved_model_keeps_its_target(pair, tmp_path):
+    pair[0].save_pretrained(tmp_path)
+    assert AutoConfig.from_pretrained(tmp_path).target == pair[0].config.target

@@ -6,9 +6,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support.backbones import BACKBONE_TYPES
 
-from mm_bert.models.backbone import encode, load_backbone
-from mm_bert.models.grouping import ALWAYS_TOGETHER, length_groups
-from mm_bert.models.packed_encoder import dropout_factors
+from mm_bert.models.encoder.backbone import encode, load_backbone
+from mm_bert.models.encoder.grouping import ALWAYS_TOGETHER, length_groups
+from mm_bert.models.encoder.packed import dropout_factors
 
 
 @pytest.fixture(scope="module", params=BACKBONE_TYPES)

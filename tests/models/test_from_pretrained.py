@@ -7,9 +7,9 @@ from safetensors.torch import load_file, save_file
 from support.backbones import BACKBONE_TYPES
 from transformers import AutoModel, GPT2Config, GPT2Model, pipeline
 
-from mm_bert import CHFNConfig, CHFNForSequenceRegression, CMBertForSequenceRegression, InputError
+from mm_bert import CHFNConfig, CHFNForSequenceClassification, CMBertForSequenceClassification, InputError
 from mm_bert.models.registry import MODELS
-from mm_bert.models.settings import settings_of
+from mm_bert.settings import settings_of
 
 
 @pytest.mark.parametrize("kind", BACKBONE_TYPES)
@@ -39,7 +39,7 @@ def test_every_setting_is_saved_so_that_new_defaults_never_reach_old_models(mode
 
 def test_a_half_precision_backbone_trains_in_float32(backbone, tmp_path):
     AutoModel.from_pretrained(backbone).half().save_pretrained(tmp_path)
-    model = CHFNForSequenceRegression.from_pretrained(tmp_path, audio_dim=3)
+    model = CHFNForSequenceClassification.from_pretrained(tmp_path, audio_dim=3)
     assert {weight.dtype for weight in model.parameters()} == {torch.float32}
 
 
@@ -51,12 +51,12 @@ def test_a_missing_weight_is_an_error(request, source, tmp_path):
         {k: v.clone() for k, v in weights.items() if "layer.1.output.dense" not in k}, folder / "model.safetensors"
     )
     with pytest.raises(InputError, match="lacks weights.*layer.1.output.dense"):
-        CHFNForSequenceRegression.from_pretrained(folder)
+        CHFNForSequenceClassification.from_pretrained(folder)
 
 
 def test_another_models_checkpoint_is_refused(trained):
     with pytest.raises(InputError, match="is a chfn model"):
-        CMBertForSequenceRegression.from_pretrained(trained)
+        CMBertForSequenceClassification.from_pretrained(trained)
 
 
 def test_a_later_format_is_refused():
@@ -67,12 +67,12 @@ def test_a_later_format_is_refused():
 def test_a_decoder_is_refused(tmp_path):
     GPT2Model(GPT2Config(n_layer=1, n_embd=8, n_head=1, vocab_size=10)).save_pretrained(tmp_path)
     with pytest.raises(InputError, match="gpt2 model cannot be the backbone"):
-        CHFNForSequenceRegression.from_pretrained(tmp_path)
+        CHFNForSequenceClassification.from_pretrained(tmp_path)
 
 
 def test_a_misspelt_field_is_refused(backbone):
     with pytest.raises(TypeError, match="audio_dims"):
-        CHFNForSequenceRegression.from_pretrained(backbone, audio_dims=5)
+        CHFNForSequenceClassification.from_pretrained(backbone, audio_dims=5)
 
 
 @pytest.mark.parametrize("fields", [{"kernel_size": 0}, {"loss": "huber"}, {"audio_dim": -1}, {"label_range": (5, 1)}])
@@ -83,6 +83,6 @@ def test_a_wrong_field_is_named(fields):
 
 def test_no_kernel_is_fetched_from_the_hub(backbone, trained):
     for name in (backbone, trained):
-        model = CHFNForSequenceRegression.from_pretrained(name)
+        model = CHFNForSequenceClassification.from_pretrained(name)
         assert not model.use_kernels and not model.backbone.use_kernels
     assert not pipeline("multimodal-sentiment", model=str(trained)).model.use_kernels

@@ -3,8 +3,9 @@ import pytest
 import torch
 from support.clips import even_times, make_clips
 
+import mm_bert
 from mm_bert import InputError, InputWarning, MMBertCollator, MMBertProcessor
-from mm_bert.models.features import MAX_ROWS
+from mm_bert.processing.features import MAX_ROWS
 
 
 @pytest.fixture
@@ -120,5 +121,18 @@ def test_tensors_and_lists_give_the_same_batch(processor):
 
 def test_the_collator_names_a_clip_without_a_label(backbone):
     first, second = make_clips((2, 2))
-    with pytest.raises(InputError, match="'clip-1' has no label"):
+    with pytest.raises(InputError, match="missing for clips 'clip-1'"):
         MMBertCollator(MMBertProcessor.from_pretrained(backbone))([first, second | {"label": None}])
+
+
+@pytest.mark.parametrize("model_name", ["chfn", "cm-bert"])
+def test_padding_is_as_for_a_tokenizer(model_name, backbone):
+    _, processor = mm_bert.new_model(make_clips(), model=model_name, backbone=backbone, modalities="text,audio")
+    clips = {"text": ["good", "the film was"], "audio": [np.ones((1, 5)), np.ones((3, 5))], "word_times": None}
+    processor.row_kinds = {}
+    batch = processor(**clips, padding="max_length", max_length=9, truncation=True)
+    assert batch["attention_mask"].tolist() == [[1] * 3 + [0] * 6, [1] * 5 + [0] * 4]
+    assert batch["audio"].shape[1] == (9 if processor.word_aligned else 3)
+    assert list(map(len, processor(**clips, padding=False, return_tensors=None)["input_ids"])) == [3, 5]
+    with pytest.raises(InputError, match="padding=True"):
+        processor(**clips, padding=False)

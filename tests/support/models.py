@@ -4,12 +4,12 @@ import torch
 
 import mm_bert
 
-from .clips import make_clips
+from .clips import lacking, make_clips
 
 
-def lively_model(model_name, backbone, **settings):
+def lively_model(model_name, backbone, clips=None, **settings):
     torch.manual_seed(0)
-    model, processor = mm_bert.new_model(make_clips(), model=model_name, backbone=backbone, **settings)
+    model, processor = mm_bert.new_model(clips or make_clips(), model=model_name, backbone=backbone, **settings)
     with torch.no_grad():
         for name, weight in model.named_parameters():
             if not name.startswith("backbone."):
@@ -19,7 +19,7 @@ def lively_model(model_name, backbone, **settings):
 
 @torch.no_grad()
 def scores_of(model, processor, clips):
-    return model(**mm_bert.MMBertCollator(processor)(clips)).logits[:, 0]
+    return model(**mm_bert.MMBertCollator(processor)([lacking(clip, "label") for clip in clips])).logits[:, 0]
 
 
 def assert_close(actual, expected):

@@ -8,8 +8,8 @@ from accelerate import Accelerator
 
 sys.path.append(str(Path(__file__).parents[1]))
 import mm_bert
-from mm_bert.inference.loading import load_trained
-from mm_bert.training import updates
+from mm_bert.hub.loading import load_trained
+from mm_bert.training import batches
 from mm_bert.training.loop import predict_on_all_processes
 from support.clips import QUICK, lacking, make_clips
 
@@ -31,8 +31,8 @@ def odd_data():
 
 if __name__ == "__main__":
     backbone, folder = sys.argv[1], Path(sys.argv[2])
-    seen, take = [], updates.take
-    updates.take = lambda clips, indices: seen.append(indices) or take(clips, indices)
+    seen, take = [], batches.take
+    batches.take = lambda clips, indices: seen.append(indices) or take(clips, indices)
     report = {}
     for name in ("chfn", "cm-bert"):
         settings = SETTINGS | {"batch_size": 1, "gradient_accumulation_steps": 3}

@@ -14,7 +14,7 @@ from support.processes import run
 from transformers import AutoModel, AutoTokenizer
 
 import mm_bert
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 MODELS = ["chfn", "cm-bert"]
 

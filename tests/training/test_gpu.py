@@ -41,7 +41,7 @@ def test_a_whole_rectangle_gives_the_scores_of_packing(model_name, backbones, ki
     model, processor = lively_model(model_name, backbones[kind])
     packed = scores_of(model, processor, make_clips())
     for module in ("grouping", "layouts"):
-        monkeypatch.setattr(f"mm_bert.models.{module}.stays_whole", lambda mask: True)
+        monkeypatch.setattr(f"mm_bert.models.encoder.{module}.stays_whole", lambda mask: True)
     assert_close(scores_of(model, processor, make_clips()), packed)
 
 
@@ -70,7 +70,7 @@ def test_a_graph_draws_new_dropout_for_each_step_and_the_same_for_one(backbone):
 @needs_gpu
 @pytest.mark.parametrize(("graphs", "largest"), [(True, 4096), (False, 4096), (False, 0)])
 def test_the_host_waits_once_a_step(model_name, backbone, small_demo, tmp_path, monkeypatch, graphs, largest):
-    monkeypatch.setattr("mm_bert.models.layouts.LARGEST_RECTANGLE", largest)
+    monkeypatch.setattr("mm_bert.models.encoder.layouts.LARGEST_RECTANGLE", largest)
 
     def waits(batch_size):
         settings = QUICK | {"model": model_name, "batch_size": batch_size, "epochs": 1, "cuda_graphs": graphs}

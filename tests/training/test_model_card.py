@@ -5,7 +5,7 @@ from huggingface_hub import ModelCard
 from support.clips import QUICK, make_clips
 
 import mm_bert
-from mm_bert.training.model_card import LOCATION
+from mm_bert.hub.model_card import LOCATION
 
 ROWS = {"word": lambda clip: clip["audio"][:3], "clip": lambda clip: clip["audio"][:1]}
 

@@ -13,7 +13,7 @@ def train(backbone, small_demo, tmp_path):
     return lambda **settings: mm_bert.train(small_demo, tmp_path, **{"backbone": backbone, **QUICK, **settings})
 
 
-@pytest.mark.parametrize("name", ["README.md", "config.json", "metrics.json", "features.py", "settings.py"])
+@pytest.mark.parametrize("name", ["README.md", "config.json", "metrics.json", "mm_bert_settings.py"])
 def test_a_file_of_the_users_survives_and_overwrite_is_not_advised(train, tmp_path, name):
     (tmp_path / name).write_text("mine")
     for settings in ({}, {"overwrite": True}, {"resume": True}):
@@ -70,3 +70,10 @@ def test_a_second_run_in_one_folder_is_refused_at_once(train, small_demo, traine
 
     monkeypatch.setattr(TrainingLoop, "run", run_among_rivals)
     assert train()["test"] and len(refusals) == 3
+
+
+def test_the_code_that_a_model_carries_takes_no_name_of_the_users(train, tmp_path):
+    for name in ("features.py", "settings.py"):
+        (tmp_path / name).write_text("mine")
+    train(overwrite=True)
+    assert [file.read_text() for file in tmp_path.glob("*.py") if not file.name.startswith("mm_bert_")] == ["mine"] * 2

@@ -8,7 +8,7 @@ from support.models import assert_close, lively_model, scores_of
 
 import mm_bert
 from mm_bert import InputError, TrainingArguments
-from mm_bert.training.arguments import spelt_out, split_settings
+from mm_bert.training.arguments import resolve_settings, split_settings
 from mm_bert.training.optimization import make_optimizer
 from mm_bert.training.recipes import RECIPE_NAMES
 from mm_bert.training.updates import Updater
@@ -21,7 +21,7 @@ def settings_in(folder):
 @pytest.mark.parametrize("recipe", RECIPE_NAMES)
 def test_each_recipe_trains_each_model(model_name, recipe, backbone, small_demo, tmp_path):
     mm_bert.train(small_demo, tmp_path, model=model_name, recipe=recipe, backbone=backbone, epochs=1, progress=False)
-    wanted = spelt_out({"model": model_name, "recipe": recipe}) | {"backbone": backbone, "epochs": 1}
+    wanted = resolve_settings({"model": model_name, "recipe": recipe}) | {"backbone": backbone, "epochs": 1}
     assert wanted.items() <= settings_in(tmp_path).items()
 
 

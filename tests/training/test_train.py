@@ -3,14 +3,14 @@ import json
 import pytest
 import torch
 from accelerate import Accelerator
-from datasets import Dataset, concatenate_datasets
+from datasets import concatenate_datasets
 from safetensors.torch import load_file
 from support.clips import QUICK, lacking, make_clips
 from support.models import lively_model
 
 import mm_bert
 from mm_bert import InputError, InputWarning, TrainingArguments
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 from mm_bert.training.optimization import make_accelerator, set_learning_rates
 from mm_bert.training.updates import Updater
 
@@ -107,7 +107,7 @@ def test_a_very_long_clip_gets_a_pass_of_its_own_and_the_gradient_is_the_same(ba
     assert [batch["audio"].shape[:2] for batch in update._batches_of(0)] == [(1, 2500), (3, 19)]
 
     whole = gradient_of_first_step(backbone)
-    monkeypatch.setattr("mm_bert.training.updates.ORDINARY_ROWS", 1)
+    monkeypatch.setattr("mm_bert.training.batches.ORDINARY_ROWS", 1)
     torch.testing.assert_close(gradient_of_first_step(backbone), whole)
 
 
@@ -153,7 +153,7 @@ def test_a_non_finite_loss_stops_the_run(train, tmp_path):
         (own_data(id="clip-1"), {}, "Duplicate id 'clip-1'"),
         (own_data(id="clip-7"), {}, "'clip-7' is in two splits"),
         (own_data(text="очень " * 40), {}, "does not know"),
-        (lacking(own_data(), "validation"), {}, "needs a validation split"),
+        (lacking(own_data(), "train"), {}, "needs a train split"),
         (
             {k: [lacking(c, "vision") for c in v] for k, v in own_data().items()},
             {"modalities": "text,vision"},
@@ -163,9 +163,10 @@ def test_a_non_finite_loss_stops_the_run(train, tmp_path):
         (own_data(audio_times=None), {"model": "cm-bert"}, "'clip-0' has 3 words and 7 frames.*CHFN"),
         ({k: [{"text": "good", "label": n % 2} for n in range(6)] for k in own_data()}, {}, "No label is negative"),
         ({k: [c | {"label": -1} for c in v] for k, v in own_data().items()}, {}, "Every training clip has the label"),
-        (own_data() | {"dev": []}, {}, "splits 'dev'"),
-        (own_data(path="a.wav"), {}, "column 'path'"),
-        (own_data(), {"split_seed": 1}, "no effect on data that is already loaded"),
+        (own_data() | {"dev": []}, {}, "'dev' are the same one"),
+        (own_data() | {"extra": []}, {}, "split is 'extra'"),
+        (own_data(path="a.wav"), {}, "differ in their recordings"),
+        (own_data(), {"split_seed": 1}, "split-seed has no effect"),
         (own_data(), {"modalities": "audio"}, "must be text and"),
         (own_data(), {"epoch": 3}, "Did you mean epochs"),
         (own_data(), {"epochs": 0}, "epochs must be a whole number of at least 1"),
@@ -193,14 +194,6 @@ def test_a_folder_that_holds_something_is_kept_unless_asked(train, tmp_path):
     assert (tmp_path / "model" / "model.safetensors").read_bytes() == weights
 
 
-def test_a_class_label_is_no_score(train):
-    clips = Dataset.from_dict({"text": ["good", "awful"], "label": ["positive", "negative"]}).class_encode_column(
-        "label"
-    )
-    with pytest.raises(InputError, match="ClassLabel"):
-        train({"train": clips, "validation": clips})
-
-
 def test_joined_datasets_keep_their_label_range_or_are_refused(train, tmp_path):
     def stars(name, **options):
         (tmp_path / name).write_text("text,label\n" + "".join(f"{name} {n},{1 + n % 3}\n" for n in range(9)))
@@ -211,3 +204,11 @@ def test_joined_datasets_keep_their_label_range_or_are_refused(train, tmp_path):
     assert load_trained(str(tmp_path / "model"))[0].config.label_range == [1, 5]
     with pytest.raises(InputError, match="differ in their label range"):
         train({split: concatenate_datasets([first[split], plain[split]]) for split in first}, "other")
+
+
+@pytest.mark.parametrize(
+    ("has_bf16", "width", "precision"), [(True, 768, "bf16"), (True, 128, "no"), (False, 768, "no")]
+)
+def test_a_cpu_gets_bf16_where_that_is_faster(monkeypatch, tmp_path, has_bf16, width, precision):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bf16})
+    assert make_accelerator(TrainingArguments(cpu=True), tmp_path, width).mixed_precision == precision

@@ -11,7 +11,7 @@ from transformers import Trainer, TrainingArguments
 
 import mm_bert
 from mm_bert import InputError
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 
 
 def make_trainer(model, processor, data, folder, **arguments):

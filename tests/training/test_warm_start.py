@@ -8,7 +8,7 @@ from support.models import assert_close, lively_model, scores_of
 
 import mm_bert
 from mm_bert import InputError
-from mm_bert.inference.loading import load_trained
+from mm_bert.hub.loading import load_trained
 from mm_bert.training.loop import TrainingLoop
 
 CLIPS = make_clips(seed=1)

@@ -6,8 +6,8 @@ from pathlib import Path
 from ..jsonfiles import to_json
 from ..models.registry import MODELS
 from ..training.arguments import NOT_FOR_A_GRID
-from .options import add_data_options, data_options, given, names
-from .printing import print_table
+from .options import add_data_options, data_options, data_source, given, names
+from .printing import print_tables
 from .training_options import add_training_options, training_settings
 
 
@@ -40,10 +40,14 @@ def run(arguments: argparse.Namespace) -> None:
     settings = training_settings(arguments) | given(arguments, ["models", "seeds", "split", "keep_models"])
     if "models" in settings:
         settings["models"] = names(",".join(settings["models"]))
-    report = compare(arguments.data, arguments.output, **settings, **data_options(arguments))
+    by_split = data_source(arguments.data)
+    report = compare(
+        by_split if isinstance(by_split, dict) else arguments.data,
+        arguments.output,
+        **settings,
+        **data_options(arguments),
+    )
     if arguments.json:
         print(to_json(report))
         return
-    for table in tables_of(report):
-        print_table(*table)
-        print()
+    print_tables(tables_of(report))

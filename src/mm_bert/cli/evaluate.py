@@ -1,32 +1,44 @@
 """Score a trained model against labelled data."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..data.access import subset
 from ..data.facts import DataFacts
-from ..data.labels import scale_for_model
+from ..data.labels import scoring_target
 from ..data.loading import join_splits, open_source, require_label_column
 from ..data.options import load_each
 from ..data.splits import split_named
+from ..errors import InputError
 from ..evaluation.predictions_file import SIGNATURE, SUFFIXES, write_predictions
 from ..evaluation.scoring import report_on
 from ..evaluation.unseen import choose_clips
-from ..formatting import figure, interval
-from ..inference.loading import training_data_of
+from ..formatting import figure, interval, metric_title
+from ..hub.loading import training_data_of
+from ..inference.scoring import ScoringOptions
 from ..jsonfiles import to_json
-from ..models.errors import InputError
 from ..outputs import check_output_file
-from .options import add_data_options, add_model_options, given, load_model, loading_options
-from .printing import print_table
+from ..result_tables import FigureTable, breakdown_tables
+from ..targets.base import Target
+from .options import (
+    add_data_options,
+    add_data_source,
+    add_model_options,
+    data_source,
+    given,
+    load_model,
+    loading_options,
+)
+from .printing import print_tables
 
 RELIES = {True: "the model relies on it", False: "no clear reliance"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
-    parser.add_argument("data", metavar="DATA", help="a data file or folder, or demo for synthetic data")
+    add_data_source(parser)
     parser.add_argument(
         "--split",
         help="train, validation, test or all (default: test, or all if unsplit, less the clips that were seen)",
@@ -39,32 +51,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    source = data_source(arguments.data)
     if arguments.predictions:
-        inputs = [arguments.data, *given(arguments, ["transcripts", "folds"]).values()]
-        if Path(arguments.data).is_dir():
-            inputs += Path(arguments.data).iterdir()
+        inputs = [*(source.values() if isinstance(source, dict) else arguments.data)]
+        inputs += [file for each in inputs if Path(each).is_dir() for file in Path(each).iterdir()]
+        inputs += [*given(arguments, ["transcripts", "folds"]).values(), *getattr(arguments, "features", {}).values()]
         check_output_file(arguments.predictions, SUFFIXES, SIGNATURE, arguments.overwrite, inputs)
     elif arguments.overwrite:
         raise InputError("--overwrite has no effect without --predictions. Leave it out.")
     asked = arguments.split and ("all" if arguments.split.lower() == "all" else split_named(arguments.split))
     model, processor = load_model(arguments)
+    if getattr(arguments, "task", model.config.target.task) != model.config.target.task:
+        raise InputError(f"The model's task is {model.config.target.task!r}, and --task cannot change it.")
     trained_on = training_data_of(arguments.model, arguments.revision)
 
-    def scale_of(facts: DataFacts, clips: Any) -> list[float]:
+    def target_for(facts: DataFacts, clips: Any) -> Target:
         require_label_column(facts)
-        return scale_for_model(facts, clips, model.config.label_range, getattr(arguments, "label_range", None))
+        return scoring_target(model.config.target, facts, clips, getattr(arguments, "label_range", None))
 
-    def load(source: str, **options: Any) -> Any:
-        return open_source(source, scale_of, **options)
+    def load(source: Any, **options: Any) -> Any:
+        return open_source(source, target_for, **options)
 
     options = {"split_seed": trained_on.get("split_seed", 0)} | loading_options(arguments, processor)
-    [(data, facts)] = load_each(load, [arguments.data], options, [] if "split_seed" in arguments else ["split_seed"])
+    [(data, facts)] = load_each(load, [source], options, [] if "split_seed" in arguments else ["split_seed"])
     facts.warn()
     everything = join_splits(data)
     chosen = choose_clips(processor, data, facts, asked, trained_on.get("test_fingerprint"))
-    scoring = given(arguments, ["without", "allow_unlike_features"]) | {"progress": True}
+    scoring = ScoringOptions(
+        without=arguments.without, allow_unlike_features=arguments.allow_unlike_features, progress=True
+    )
     clips = subset(everything, chosen.positions)
-    report = report_on(model, processor, clips, scale_of(facts, everything), arguments.reliance, scoring)
+    target = target_for(facts, everything)
+    report = report_on(model, processor, clips, target, arguments.reliance, scoring)
     report["left_out"] = chosen.left_out
     predictions = report.pop("predictions")
     if arguments.predictions:
@@ -74,27 +92,27 @@ def run(arguments: argparse.Namespace) -> None:
         return
     title = f"{len(clips)} clips of {facts.title}, from {report['groups']} videos or speakers"
     title += f" ({chosen.left_out} seen clips are left out)" if chosen.left_out else ""
-    _print(report, title, asked or ("unseen" if facts.splits_drawn else "test"))
+    print_tables(_tables(report, target, title, asked or ("unseen" if facts.splits_drawn else "test")))
 
 
-def _print(report: dict[str, Any], title: str, split: str) -> None:
-    rows = (
+def _tables(report: dict[str, Any], target: Target, title: str, split: str) -> Iterator[FigureTable]:
+    rows = [
         [name, figure(report[name]), interval(ends), figure(report["constant_guess"][name])]
         for name, ends in report["intervals"].items()
-    )
-    print_table(title, ["metric", split, "95% interval", "constant guess"], rows)
+    ]
+    yield FigureTable(title, ["metric", split, "95% interval", "constant guess"], rows)
+    yield from breakdown_tables(report, "same clips")
     if "reliance" in report:
-        rows = (
+        main, second = target.main_metric, target.second_metric
+        rows = [
             [
                 name,
-                figure(each["mae"]),
-                figure(each["corr"]),
-                interval(each["mae_change"]["interval"]),
+                figure(each[main]),
+                figure(each[second]),
+                interval(each[f"{main}_change"]["interval"]),
                 RELIES[each["relies"]],
             ]
             for name, each in report["reliance"].items()
-        )
-        print()
-        print_table(
-            "With one modality shuffled", ["shuffled", "mae", "corr", "95% interval of MAE's rise", "verdict"], rows
-        )
+        ]
+        header = ["shuffled", main, second, f"95% interval of the change in {metric_title(main)}", "verdict"]
+        yield FigureTable("With one modality shuffled", header, rows)

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from ..data.loading import load_clips
-from ..inference.explanation_page import PAGE_SIGNATURE, explain
+from ..errors import InputError
+from ..explanation.page import PAGE_SIGNATURE, explain
 from ..media.recording import is_media_file
-from ..models.errors import InputError
 from ..outputs import check_output_file
 from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
 

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..inference.export import export
 from ..jsonfiles import to_json
+from ..onnx.export import export
 from .options import add_model_source, check_revision
 
 

@@ -4,41 +4,45 @@ import argparse
 from typing import Any
 
 from ..data.inspection import inspect_dataset
+from ..errors import name_some
 from ..jsonfiles import to_json
-from ..models.alignment import ROW_KINDS
-from ..models.errors import name_some
-from .options import add_data_options, data_options, given
+from ..processing.alignment import ROW_KINDS
+from .options import add_data_options, add_data_source, data_options, data_source, given
 from .printing import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a data file or folder, or a name: mosi, or the synthetic demo")
+    add_data_source(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, with every clip's id where the table counts")
     parser.add_argument("--modalities", default=argparse.SUPPRESS, help="which to extract from recordings")
     add_data_options(parser, has_no_model=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    report = inspect_dataset(arguments.data, **data_options(arguments) | given(arguments, ["modalities"]))
+    report = inspect_dataset(data_source(arguments.data), **data_options(arguments) | given(arguments, ["modalities"]))
     if arguments.json:
         print(to_json(report))
         return
     title = report["format"] + (f" ({report['corpus']})" if report["corpus"] else "")
-    header = ["split", "clips", "standard", "groups", "labels", "mean", "deviation", "- / 0 / +", "unlabelled"]
+    header = ["split", "clips", "standard", "groups", "unlabelled", "labels"]
     print_table(title, header, (_split_row(*entry) for entry in report["splits"].items()))
-    print_table("", ["", ""], _findings(report))
+    print_table("", ["", ""], _observations(report))
 
 
 def _split_row(name: str, split: dict[str, Any]) -> list[Any]:
-    labels = split["labels"]
-    spread = ["", "", ""]
-    if labels["mean"] is not None:
-        spread = [f"{labels['min']:g} to {labels['max']:g}", f"{labels['mean']:+.2f}", f"{labels['std']:.2f}"]
-    signs = f"{labels['negative']} / {labels['zero']} / {labels['positive']}"
-    return [name, split["clips"], split["standard_clips"] or "", split["groups"], *spread, signs, labels["missing"]]
+    labels = dict(split["labels"])
+    sizes = [split["clips"], split["standard_clips"] or "", split["groups"], labels.pop("missing")]
+    return [name, *sizes, _in_words(labels)]
 
 
-def _findings(report: dict[str, Any]) -> list[tuple[str, str]]:
+def _in_words(summary: dict[str, Any]) -> str:
+    parts = (
+        _in_words(value) if isinstance(value, dict) else f"{key} {round(value, 2):g}" for key, value in summary.items()
+    )
+    return ", ".join(parts)
+
+
+def _observations(report: dict[str, Any]) -> list[tuple[str, str]]:
     def counted(names: Any) -> str:
         return f"{len(names)}: {name_some(list(names))}" if names else "none"
 

@@ -14,8 +14,8 @@ from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import httpx
 
 from .. import __version__
+from ..errors import InputError, InputWarning
 from ..formatting import printable
-from ..models.errors import InputError, InputWarning
 from . import compare, evaluate, explain, export, inspect, predict, train
 from .allocator import keep_freed_memory
 from .options import Parser

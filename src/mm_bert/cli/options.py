@@ -1,17 +1,21 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import Field
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
 from ..data.options import DATA_OPTIONS, IdleOption
-from ..inference.loading import load_trained, options_for_model
-from ..media.settings import Extractors
-from ..models.errors import InputError
-from ..models.features import MODALITIES
-from ..models.settings import settings_of
+from ..data.splits import SPLIT_OF
+from ..errors import InputError
+from ..hub.loading import load_trained, options_for_model
+from ..media.settings import ExtractorSettings
+from ..models.modeling import MMBertPreTrainedModel
+from ..processing.features import MODALITIES
+from ..processing.processor import MMBertProcessor
+from ..settings import settings_of
+from ..targets.kinds import KINDS
 
 
 class Parser(argparse.ArgumentParser):
@@ -52,9 +56,20 @@ def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False
     """A trained model brings its own extractors."""
     group = parser.add_argument_group("reading the data", argument_default=argparse.SUPPRESS)
     of_pairs: dict[str, Any] = {"type": pairs, "action": Merge}
-    group.add_argument("--columns", **of_pairs, metavar="text=NAME,...", help="the table's names for the columns")
+    group.add_argument(
+        "--columns",
+        **of_pairs,
+        metavar="text=NAME,...",
+        help="the table's headers; for features, a pattern such as AU*",
+    )
+    group.add_argument("--features", **of_pairs, metavar="vision=FILE", help="a second table, with a column a feature")
+    group.add_argument("--key", metavar="NAME", help="the column that joins the two tables (default: id or path)")
     group.add_argument("--row-kinds", **of_pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
     if has_labels:
+        group.add_argument("--task", choices=KINDS, help="what to predict (default: what the labels call for)")
+        of_names: dict[str, Any] = {"type": names, "action": "extend", "metavar": "NAME,..."}
+        group.add_argument("--targets", **of_names, help="the columns of a label that has several parts")
+        group.add_argument("--extra-labels", **of_names, help="further columns of numbers, for a fusion's own losses")
         group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
         group.add_argument(
             "--label-range",
@@ -75,14 +90,34 @@ def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False
     group.add_argument("--skip-failed", action="store_true", help="leave out rows whose recording cannot be used")
     if has_no_model:
         extractors = parser.add_argument_group("features from recordings")
-        for entry in settings_of(Extractors):
+        for entry in settings_of(ExtractorSettings):
             add_setting(extractors, entry, entry.default)
 
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
     options = given(arguments, (name for name in DATA_OPTIONS if name not in ("cpu", "modalities")))
-    extractors = given(arguments, (entry.name for entry in settings_of(Extractors)))
+    extractors = given(arguments, (entry.name for entry in settings_of(ExtractorSettings)))
     return options | ({"extractors": extractors} if extractors else {})
+
+
+def add_data_source(parser: argparse.ArgumentParser, is_optional: bool = False) -> None:
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        nargs="*" if is_optional else "+",
+        help="a data file or folder; a file for each split, as train=a.csv test=b.csv or by their names; or a name: "
+        "mosi, or the synthetic demo",
+    )
+
+
+def data_source(words: Sequence[str]) -> Any:
+    """What `load_dataset` takes, from the words of a command."""
+    named = [word.split("=", 1) for word in words if word.partition("=")[0].lower() in SPLIT_OF and "=" in word]
+    if not named:
+        return words[0] if len(words) == 1 else list(words)
+    if len(dict(named)) < len(words):
+        raise InputError("Name each file's split once, as in train=a.csv test=b.csv, or name none.")
+    return dict(named)
 
 
 def add_model_source(parser: argparse.ArgumentParser) -> None:
@@ -112,7 +147,7 @@ def check_revision(arguments: argparse.Namespace) -> None:
         raise InputError(f"--revision has no effect on the folder {arguments.model}. Leave it out, or give a Hub id.")
 
 
-def load_model(arguments: argparse.Namespace) -> tuple[Any, Any]:
+def load_model(arguments: argparse.Namespace) -> tuple[MMBertPreTrainedModel, MMBertProcessor]:
     check_revision(arguments)
     model, processor = load_trained(arguments.model, arguments.revision, "cpu" if arguments.cpu else None)
     for name in getattr(arguments, "without", ()):
@@ -121,7 +156,7 @@ def load_model(arguments: argparse.Namespace) -> tuple[Any, Any]:
     return model, processor
 
 
-def loading_options(arguments: argparse.Namespace, processor: Any) -> dict[str, Any]:
+def loading_options(arguments: argparse.Namespace, processor: MMBertProcessor) -> dict[str, Any]:
     """The options under which a trained model's data is loaded."""
     options = options_for_model(processor, getattr(arguments, "without", ())) | data_options(arguments)
     options.pop("label_range", None)

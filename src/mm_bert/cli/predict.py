@@ -3,16 +3,17 @@
 import argparse
 import sys
 import warnings
-from typing import Any
+from functools import partial
 
 from ..data.loading import load_clips
 from ..data.options import load_each
+from ..errors import InputError, InputWarning, name_some
 from ..formatting import printable
-from ..inference.pipeline import MultimodalSentimentPipeline
-from ..inference.prediction import require_extractors
+from ..inference.feature_checks import require_extractors
+from ..inference.prediction import Prediction
+from ..inference.predictor import Predictor
 from ..jsonfiles import to_json
 from ..media.recording import is_media_file
-from ..models.errors import InputError, InputWarning, name_some
 from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
 
 
@@ -32,11 +33,11 @@ def run(arguments: argparse.Namespace) -> None:
     if not sources:
         refuse_data_options(arguments, *(("a recording", ["channel"]) if has_recordings else ("--text", [])))
     model, processor = load_model(arguments)
-    scoring = given(arguments, ["without", "allow_unlike_features"])
-    scorer = MultimodalSentimentPipeline(model, processor=processor, device=model.device, **scoring)
+    predictor = Predictor(model, processor)
+    scorer = partial(predictor, without=arguments.without, allow_unlike_features=arguments.allow_unlike_features)
     if has_recordings:  # a fault of the model's is no fault of a file's
         require_extractors(processor, arguments.without)
-        scorer.recording_scorer.extractor.load()
+        predictor.recording_scorer.extractor.load()
 
     used_elsewhere = ["channel"] if has_recordings else []
     tables = dict(
@@ -62,19 +63,17 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{len(failed)} of {len(arguments.inputs)} inputs could not be scored: {name_some(failed)}.")
 
 
-def _print(results: list[dict[str, Any]], as_json: bool) -> None:
+def _print(results: list[Prediction], as_json: bool) -> None:
     for result in results:
         if as_json or not sys.stdout.isatty():
-            print(to_json(result))
+            print(to_json(result.to_dict()))
             continue
-        print(_line(result, result["id"]))
-        for utterance in result.get("utterances", ()):
-            print(
-                "   ", _line(utterance, f"{utterance['start']:.1f} to {utterance['end']:.1f} s: {utterance['text']}")
-            )
+        print(_line(result, result.id))
+        for utterance in result.utterances:
+            print("   ", _line(utterance, f"{utterance.start:.1f} to {utterance.end:.1f} s: {utterance.text}"))
     sys.stdout.flush()
 
 
-def _line(result: dict[str, Any], name: str) -> str:
-    missing = f" (no {', no '.join(result['missing'])})" if "missing" in result else ""
-    return f"{result['score']:+.2f}  {result['label']:8}  {printable(name)}{missing}"
+def _line(result: Prediction, name: str) -> str:
+    missing = f" (no {', no '.join(result.missing)})" if result.missing else ""
+    return printable(f"{result.headline}  {name}{missing}")

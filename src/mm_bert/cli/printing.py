@@ -1,13 +1,14 @@
 """Tables for the terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..formatting import figure, printable
+from ..formatting import printable
+from ..result_tables import FigureTable
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -24,6 +25,8 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def print_metrics(title: str, columns: Mapping[str, Mapping[str, float | None]]) -> None:
-    names = next(iter(columns.values()))
-    print_table(title, ["metric", *columns], ([name, *(figure(c[name]) for c in columns.values())] for name in names))
+def print_tables(tables: Iterable[FigureTable]) -> None:
+    for number, table in enumerate(tables):
+        if number:
+            print()
+        print_table(*table)

@@ -5,21 +5,19 @@ from pathlib import Path
 
 from torch import distributed
 
+from ..errors import InputError
 from ..jsonfiles import to_json
-from ..models.errors import InputError
-from ..training.arguments import spelt_out
+from ..result_tables import tables_of_run
+from ..training.arguments import resolve_settings
 from ..training.record import read_record
-from ..training.results import figure_columns
 from ..training.run import train
-from .options import add_data_options, data_options
-from .printing import print_metrics
+from .options import add_data_options, add_data_source, data_options, data_source
+from .printing import print_tables
 from .training_options import add_training_options, training_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", metavar="DATA", nargs="?", help="a data file or folder, or a name: mosi, or the synthetic demo"
-    )
+    add_data_source(parser, is_optional=True)
     parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="the folder for the trained model")
     parser.add_argument(
         "--settings", type=Path, metavar="FILE", help="replay a training_run.json; options override it"
@@ -31,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     record = read_record(arguments.settings) if arguments.settings else {"settings": {}}
-    settings = spelt_out(training_settings(arguments), record["settings"])
-    loading = {"source": arguments.data} if arguments.data else dict(record.get("data") or {})
-    if not loading:
+    settings = resolve_settings(training_settings(arguments), record["settings"])
+    loading = {"source": data_source(arguments.data)} if arguments.data else dict(record.get("data") or {})
+    if not loading.get("source"):
         raise InputError("Name the data: mm-bert train DATA --output DIR.")
     source = loading.pop("source")
     loading.pop("modalities", None)  # the settings name them
@@ -44,6 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
         print(to_json(results))
     elif is_main_process:
         title = f"Epoch {results['best_epoch']} on {results['data']['name']}, saved in {arguments.output}"
-        print_metrics(title, figure_columns(results))
+        print_tables(tables_of_run(results, title))
     if distributed.is_initialized():
         distributed.destroy_process_group()

@@ -6,7 +6,7 @@ from dataclasses import Field
 from typing import Any
 
 from ..models.registry import MODELS
-from ..models.settings import settings_of
+from ..settings import settings_of
 from ..training.arguments import TrainingArguments
 from ..training.recipes import RECIPE_HELP, RECIPE_NAMES
 from .options import add_setting, given

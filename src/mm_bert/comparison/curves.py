@@ -7,9 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..formatting import printable
-
-PANELS = {"mae": "Validation MAE", "corr": "Validation correlation"}
+from ..formatting import metric_title, printable
 
 
 def draw_convergence(report: dict[str, Any], path: Path) -> None:
@@ -19,7 +17,7 @@ def draw_convergence(report: dict[str, Any], path: Path) -> None:
     for panels, (name, dataset) in zip(
         figure.subplots(len(datasets), 2, squeeze=False), datasets.items(), strict=True
     ):
-        for axes, (metric, label) in zip(panels, PANELS.items(), strict=True):
+        for axes, metric in zip(panels, dataset["main_metrics"], strict=True):
             for index, row in enumerate(dataset["rows"]):
                 epochs = range(1, min(map(len, row["histories"])) + 1)
                 values = np.array(
@@ -32,7 +30,7 @@ def draw_convergence(report: dict[str, Any], path: Path) -> None:
                 axes.fill_between(
                     epochs, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.15, linewidth=0
                 )
-            axes.set(xlabel="Epoch", ylabel=label)
+            axes.set(xlabel="Epoch", ylabel=f"Validation {metric_title(metric)}")
             axes.set_title(printable(name), parse_math=False)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
             axes.spines[["top", "right"]].set_visible(False)

@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..inference.loading import load_trained
-from ..inference.prediction import predict
-from ..models.configuration_base import MMBertConfig
-from ..models.errors import InputError
-from ..models.features import parse_modalities
+from ..errors import InputError
+from ..hub.loading import load_trained
+from ..inference.scoring import predict
+from ..models.configuration import MMBertConfig
 from ..models.registry import model_class_named
-from ..models.settings import settings_of
 from ..outputs import replacing
+from ..processing.features import parse_modalities
+from ..settings import settings_of
 from ..training.arguments import NOT_FOR_A_GRID, TrainingArguments
+from ..training.data_checks import TrainingData
 from ..training.interruption import TrainingInterrupted
-from ..training.output import WEIGHTS_FILE
+from ..training.output import WEIGHTS_FILES
 from ..training.recipes import overridden, recipe_settings
 from ..training.run import train
 
@@ -41,7 +42,7 @@ class Variant:
         config_class = model_class_named(self.model).config_class if self.features else MMBertConfig
         known = {entry.name for owner in (TrainingArguments, config_class) for entry in settings_of(owner)}
         own = {"model": self.model, "modalities": ",".join(["text", *self.features])}
-        return {name: value for name, value in shared.items() if name in known or name == "label_range"} | own
+        return {name: value for name, value in shared.items() if name in known} | own
 
 
 CONTROL = Variant("chfn", ())  # with text alone, every model is the same
@@ -53,8 +54,8 @@ def variants_of(models: Sequence[str], modalities: Sequence[str] | None, availab
         sets = [some for size in range(len(available)) for some in combinations(available, size + 1)]
     else:
         sets = [tuple(parse_modalities(each)) for each in modalities]
-    if lacking := [name for some in sets for name in some if name not in available]:
-        raise InputError(f"The modalities include {lacking[0]}, but the data has no {lacking[0]!r} features.")
+    if missing := [name for some in sets for name in some if name not in available]:
+        raise InputError(f"The modalities include {missing[0]}, but the data has no {missing[0]!r} features.")
     if not any(sets):
         raise InputError("There is nothing to compare with text alone: audio or vision is needed.")
     return [CONTROL, *dict.fromkeys(Variant(model, some) for model in models for some in sets if some)]
@@ -75,11 +76,12 @@ def shared_settings(settings: Mapping[str, Any], models: Sequence[str]) -> dict[
 
 
 def run_once(
-    data: Mapping[str, Any], folder: Path, settings: dict[str, Any], keep_model: bool
+    data: TrainingData, folder: Path, settings: dict[str, Any], keep_model: bool
 ) -> tuple[dict[str, Any], Any]:
     """Train, or go on, or just read. Returns the run's results and its scores for each held-out split."""
     file = folder / "scores.npz"
-    if keep_model and file.exists() and not (folder / WEIGHTS_FILE).exists():  # it must be trained again
+    weights = [folder / name for name in WEIGHTS_FILES]
+    if keep_model and file.exists() and not any(map(Path.exists, weights)):  # it must be trained again
         train(data, folder, resume=True, skip_test=True, **settings)  # refuses other settings or data
         settings = settings | {"overwrite": True}
     try:
@@ -88,14 +90,15 @@ def run_once(
         raise TrainingInterrupted(stop.step, "Repeat the command") from None
     if not file.exists():
         model, processor = load_trained(str(folder), device="cpu" if settings.get("cpu") else None)
-        held_out = [split for split in ("validation", "test") if split in data]
+        held_out = [split for split in ("validation", "test") if split in data.splits]
         scores: dict[str, Any] = {
-            split: predict(model, processor, data[split], allow_unlike_features=True) for split in held_out
+            split: predict(model, processor, data.splits[split], allow_unlike_features=True) for split in held_out
         }
         with replacing(file) as draft:
             np.savez(draft, **scores)
         del model
         if not keep_model:  # only now, so that a model that was once kept stays
-            (folder / WEIGHTS_FILE).unlink()
+            for each in weights:
+                each.unlink(missing_ok=True)
     with np.load(file) as saved:
         return results, dict(saved)

@@ -10,25 +10,25 @@ from pathlib import Path
 from typing import Any
 
 from ..data.access import groups_of
-from ..data.labels import checked_labels
-from ..data.loading import load_dataset
+from ..data.labels import encoded_labels
 from ..data.options import DATA_OPTIONS, load_each
 from ..data.seen import SeenClips
-from ..evaluation.baseline import constant_guess
+from ..data.sources import is_by_split
+from ..errors import InputError
 from ..evaluation.intervals import GroupBootstrap
 from ..formatting import printable
-from ..inference.loading import require_trained
+from ..hub.loading import require_trained
 from ..jsonfiles import to_json
-from ..models.errors import InputError
-from ..models.processing import MMBertProcessor
 from ..outputs import OutputFolder
+from ..processing.processor import MMBertProcessor
+from ..result_tables import as_markdown
 from ..training.arguments import ALL_MODALITIES
-from ..training.data_checks import checked_facts, checked_splits
+from ..training.data_checks import LABEL_OPTIONS, TrainingData, fitted_target
 from ..training.overlap import without_earlier_clips
 from .curves import draw_convergence
 from .grid import Variant, run_once, shared_settings, variants_of
 from .summary import summarise
-from .tables import as_latex, as_markdown, tables_of
+from .tables import as_latex, tables_of
 
 RUNS_FOLDER = "comparison-runs"
 RESULT_FILES = ("results.json", "results.md", "results.tex", "convergence.png")
@@ -72,10 +72,9 @@ def compare(
             raise InputError(f"{path} holds something other than a comparison. Name another folder.")
         folder.require_replaceable(RESULT_FILES)
         named = _loaded(_named(data), loading, modalities, settings.get("cpu", False))
-        if "label_range" in loading:
-            settings["label_range"] = loading["label_range"]
         studies = [_Study.of(name, each, split, models, modalities, settings) for name, each in named.items()]
-        report: dict[str, Any] = {"seeds": seeds, "settings": settings, "datasets": {}}
+        of_labels = {name: loading[name] for name in sorted(LABEL_OPTIONS) if name in loading}
+        report: dict[str, Any] = {"seeds": seeds, "settings": settings | of_labels, "datasets": {}}
         for study in studies:
             runs = path / RUNS_FOLDER / re.sub(r"\W+", "-", study.name)
             report["datasets"][study.title] = study.run(runs, seeds, settings, keep_models)
@@ -89,12 +88,11 @@ def compare(
 
 def _loaded(
     named: Mapping[str, Any], loading: dict[str, Any], modalities: Sequence[str] | None, cpu: bool
-) -> dict[str, Any]:
-    paths = {name: each for name, each in named.items() if isinstance(each, str | PathLike)}
-    if not paths and (idle := [name for name in loading if name != "label_range"]):
-        raise InputError(f"{idle[0]} has no effect on data that is already loaded. Give it to load_dataset.")
-    options = loading | {"modalities": ",".join(modalities or [ALL_MODALITIES]), "cpu": cpu}
-    return {**named, **dict(zip(paths, load_each(load_dataset, list(paths.values()), options), strict=True))}
+) -> dict[str, TrainingData]:
+    def load(source: Any, **options: Any) -> TrainingData:
+        return TrainingData.of(source, options, ",".join(modalities or [ALL_MODALITIES]), cpu)
+
+    return dict(zip(named, load_each(load, list(named.values()), loading), strict=True))
 
 
 def names_of(sources: Sequence[Any]) -> list[str]:
@@ -104,10 +102,11 @@ def names_of(sources: Sequence[Any]) -> list[str]:
 
 
 def _named(data: Any) -> Mapping[str, Any]:
-    if isinstance(data, Mapping):
-        return {"data": data} if "train" in data else data
     sources = [data] if isinstance(data, str | PathLike) else data
-    return dict(zip(names_of(sources), sources, strict=True))
+    if isinstance(sources, list | tuple) and all(isinstance(each, str | PathLike) for each in sources):
+        return dict(zip(names_of(sources), sources, strict=True))
+    is_one_table = not isinstance(data, Mapping) or is_by_split(data) or data.keys() & {"text", "path"}
+    return {"data": data} if is_one_table else data
 
 
 @dataclass
@@ -116,7 +115,7 @@ class _Study:
 
     name: str
     title: str
-    data: Mapping[str, Any]
+    data: TrainingData
     split: str
     variants: list[Variant]
     bootstrap: GroupBootstrap
@@ -125,20 +124,21 @@ class _Study:
     def of(
         cls,
         name: str,
-        data: Any,
+        data: TrainingData,
         split: str,
         models: Sequence[str],
         modalities: Sequence[str] | None,
         settings: dict[str, Any],
     ) -> "_Study":
-        data = checked_splits(data)
-        if split not in data:
+        splits, facts = data.splits, data.facts
+        if split not in splits:
             raise InputError(f"{name} has no {split} split. Compare on validation data: --split validation.")
-        facts = checked_facts(data, settings.get("label_range"))
+        target = fitted_target(splits, facts)
         if earlier := settings.get("init_from"):
             require_trained(str(earlier))
-            data = without_earlier_clips(data, facts, SeenClips.of(MMBertProcessor.from_pretrained(earlier)))
-        bootstrap = GroupBootstrap(checked_labels(data[split], facts.scale), groups_of(data[split]), facts.scale)
+            splits = without_earlier_clips(splits, facts, SeenClips.of(MMBertProcessor.from_pretrained(earlier)))
+        bootstrap = GroupBootstrap(encoded_labels(splits[split], target), groups_of(splits[split]), target)
+        data = TrainingData(splits, facts)
         title = f"{name} (synthetic)" if facts.synthetic else name
         return cls(name, title, data, split, variants_of(models, modalities, list(facts.feature_dims)), bootstrap)
 
@@ -161,12 +161,13 @@ class _Study:
             row | {"histories": each}
             for row, each in zip(summarise(self.bootstrap, scores), histories.values(), strict=True)
         ]
-        guess = constant_guess(self.bootstrap.labels, self.bootstrap.label_range)
+        target = self.bootstrap.target
         notes = results["data"].get("notes", [])
         return {
             "split": self.split,
             "groups": self.bootstrap.groups,
             "rows": rows,
-            "constant_guess": guess,
+            "constant_guess": target.constant_guess(self.bootstrap.labels),
+            "main_metrics": [target.main_metric, target.second_metric],
             "notes": notes,
         }

@@ -19,18 +19,22 @@ def summarise(bootstrap: GroupBootstrap, scores: Mapping[Variant, Sequence[np.nd
         if variant != CONTROL:
             differences = {name: bootstrap.difference(own, scored[CONTROL], name) for name in own.estimates}
             row["differences"] = {name: asdict(difference) for name, difference in differences.items()}
-            row["verdict"] = verdict(differences["mae"], variant.features, len(scores[variant]), bootstrap.groups)
+            main, seeds = differences[bootstrap.target.main_metric], len(scores[variant])
+            row["verdict"] = verdict(
+                main, variant.features, seeds, bootstrap.groups, bootstrap.target.higher_is_better
+            )
         rows.append(row)
     return rows
 
 
-def verdict(mae: Difference, features: Sequence[str], seeds: int, groups: int) -> str:
-    """It rests on MAE alone: asking eight metrics would find a difference by chance."""
+def verdict(main: Difference, features: Sequence[str], seeds: int, groups: int, higher_is_better: bool = False) -> str:
+    """It rests on the main metric alone: asking them all would find a difference by chance."""
     if seeds < 2 or groups < 2:
         return f"too few {'seeds' if seeds < 2 else 'videos or speakers'} to tell"
-    if not mae.is_clear:
+    if not main.is_clear:
         return "no clear difference"
-    return f"{' and '.join(features)} {'help' if mae.mean < 0 else 'hurt'}{'s' if len(features) == 1 else ''}"
+    effect = "help" if (main.mean > 0) == higher_is_better else "hurt"
+    return f"{' and '.join(features)} {effect}{'s' if len(features) == 1 else ''}"
 
 
 def _over_seeds(values: np.ndarray) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """A comparison's tables, as plain cells and as Markdown and LaTeX."""
 
-import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..formatting import figure, interval, printable
+from ..formatting import figure, interval, metric_title, printable
+from ..result_tables import FigureTable
 
 LATEX_NAMES = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless"}
 LATEX_NAMES |= {">": "textgreater", "|": "textbar"}
@@ -12,39 +12,26 @@ LATEX = {ord(sign): f"\\{name}{{}}" for sign, name in LATEX_NAMES.items()}
 LATEX |= {ord(sign): f"\\{sign}" for sign in "&%$#_{}"} | {ord("±"): r"$\pm$", ord("["): "{[}", ord("]"): "{]}"}
 
 
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-def tables_of(report: dict[str, Any]) -> Iterator[Table]:
+def tables_of(report: dict[str, Any]) -> Iterator[FigureTable]:
     for name, dataset in report["datasets"].items():
         control, *fused = rows = dataset["rows"]
+        main, groups = dataset["main_metrics"][0], f"{dataset['groups']} videos or speakers"
         seeds = f"{report['seeds']} seed{'s' * (report['seeds'] > 1)}"
         title = f"{name}, {dataset['split']} split: mean ± standard deviation over {seeds}."
-        yield Table(
+        yield FigureTable(
             " ".join([title, *dataset["notes"]]),
             ["model", "modalities", *control["metrics"]],
             [[row["model"], row["modalities"], *map(_spread, row["metrics"].values())] for row in rows]
-            + [["Constant guess", "", *map(figure, dataset["constant_guess"].values())]],
+            + [["Constant guess", "", *(figure(dataset["constant_guess"][metric]) for metric in control["metrics"])]],
         )
-        yield Table(
-            f"{name}: MAE against text alone, over {seeds} and {dataset['groups']} videos or speakers",
+        yield FigureTable(
+            f"{name}: {metric_title(main)} against text alone, over {seeds} and {groups}",
             ["model", "modalities", "change", "95% interval", "p over seeds", "verdict"],
-            [[row["model"], row["modalities"], *_change(row["differences"]["mae"]), row["verdict"]] for row in fused],
+            [[row["model"], row["modalities"], *_change(row["differences"][main]), row["verdict"]] for row in fused],
         )
 
 
-def as_markdown(table: Table) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~!#]", lambda sign: "\\" + sign[0], printable(text))
-
-    lines = [map(escaped, table.header), ["---"] * len(table.header), *(map(escaped, row) for row in table.rows)]
-    return f"### {escaped(table.title)}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def as_latex(table: Table) -> str:
+def as_latex(table: FigureTable) -> str:
     """It needs the booktabs package."""
     header, *rows = (" & ".join(cell.translate(LATEX) for cell in row) + r" \\" for row in (table.header, *table.rows))
     lines = [r"\begin{table}", r"\centering", rf"\caption{{{printable(table.title).translate(LATEX)}}}"]

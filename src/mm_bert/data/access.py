@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..models.errors import InputError
+from ..errors import InputError
 from .corpus import ARRAY_COLUMNS
 
 CHUNK_SIZE = 64

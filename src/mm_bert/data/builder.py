@@ -7,8 +7,9 @@ from typing import Any
 import datasets
 import numpy as np
 
-from ..models.alignment import as_intervals, words_of
-from ..models.features import MODALITIES, as_rows, repair, with_width
+from ..errors import InputError
+from ..processing.alignment import as_intervals, words_of
+from ..processing.features import MODALITIES, as_rows, repair, with_width
 from .corpus import TIME_COLUMNS, Corpus, SourceClip
 from .facts import DataFacts, FeatureCensus
 from .splits import SPLITS
@@ -25,12 +26,17 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         self.facts = replace(
             facts, feature_dims=_feature_dims(corpus), extractors=corpus.extractors, notes=corpus.notes
         )
+        self.facts.extra_labels = list(corpus.clips[0].extra_labels)
         self.census = FeatureCensus()
         self.info.features = self._schema()
         try:
             self.download_and_prepare()
         except datasets.exceptions.DatasetGenerationError as error:
             raise error.__cause__ or error from None
+        for name, counted in self.census.row_kinds.items():
+            stated = corpus.row_kinds.get(name, counted)
+            # A format's "frames" are whole clips if no clip has two.
+            self.facts.row_kinds.setdefault(name, counted if (stated, counted) == ("frame", "clip") else stated)
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo()
@@ -46,23 +52,11 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
                 self._record(clip, example)
                 yield position, example
 
-    def _download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
-        super()._download_and_prepare(*args, **kwargs)
-        # Set here, the facts are saved with the clips, and the cache appears whole or not at all.
-        for name, counted in self.census.row_kinds.items():
-            # A format's "frames" are whole clips if no clip has two.
-            by_format = (
-                counted
-                if counted == "clip" and self.corpus.row_kinds.get(name) == "frame"
-                else self.corpus.row_kinds.get(name, counted)
-            )
-            self.facts.row_kinds.setdefault(name, by_format)
-        self.info.description = self.facts.to_json()
-
     def _schema(self) -> datasets.Features:
         text = datasets.Value("string")
-        schema = {"id": text, "text": text, "label": datasets.Value("float64"), "group": text}
+        schema = {"id": text, "text": text, "label": _label_type(self.corpus.clips), "group": text}
         schema["position"] = datasets.Value("int64")
+        schema |= dict.fromkeys(self.facts.extra_labels, datasets.Value("float64"))
         if any(clip.recording_hash for clip in self.corpus.clips):
             schema["recording_hash"] = text
         if any(clip.words is not None for clip in self.corpus.clips):
@@ -76,7 +70,7 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
 
     def _example(self, clip: SourceClip, position: int) -> dict[str, Any]:
         example: dict[str, Any] = {"id": clip.id, "text": clip.text, "label": clip.label, "group": clip.group}
-        example["position"] = position
+        example |= {"position": position} | {name: clip.extra_labels.get(name) for name in self.facts.extra_labels}
         if "recording_hash" in self.info.features:
             example["recording_hash"] = clip.recording_hash
         words = words_of({"text": clip.text, "words": clip.words})
@@ -84,7 +78,9 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
             example["words"] = words
         for name, width in self.facts.feature_dims.items():
             what = f"The {name} of clip {clip.id!r}"
-            example[name], count = repair(with_width(as_rows(clip.read(name), what), width, what, "other clips have"))
+            rows = with_width(as_rows(clip.read(name), what), width, what, "other clips have")
+            # The processor fills the empty cells of named columns, with their training means.
+            example[name], count = (rows, 0) if name in self.facts.feature_columns else repair(rows)
             if count:
                 self.facts.repaired[clip.id] = self.facts.repaired.get(clip.id, 0) + count
         for name, timed in zip(TIME_COLUMNS, (words, *(example.get(m, ()) for m in MODALITIES)), strict=True):
@@ -98,7 +94,24 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         filled = {"text": bool(clip.text)} | {name: example[name].any() for name in self.facts.feature_dims}
         for name, is_filled in filled.items():
             if not is_filled:
-                self.facts.empty.setdefault(name, []).append(clip.id)
+                self.facts.missing.setdefault(name, []).append(clip.id)
+
+
+def _label_type(clips: list[SourceClip]) -> Any:
+    labels = [clip.label for clip in clips if clip.label is not None]
+    if len({_form_of(label) for label in labels}) > 1:
+        other = next(label for label in labels if _form_of(label) != _form_of(labels[0]))
+        raise InputError(f"The labels are of several kinds, such as {labels[0]!r} and {other!r}. Give one kind.")
+    number, text, first = datasets.Value("float64"), datasets.Value("string"), next(iter(labels), None)
+    if isinstance(first, dict):
+        return dict.fromkeys(first, number)
+    if isinstance(first, list):
+        return datasets.List(text)
+    return text if isinstance(first, str) else number
+
+
+def _form_of(label: Any) -> object:
+    return frozenset(label) if isinstance(label, dict) else (isinstance(label, str), isinstance(label, list))
 
 
 def _feature_dims(corpus: Corpus) -> dict[str, int]:

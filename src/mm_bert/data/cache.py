@@ -1,4 +1,7 @@
-"""Keeps one converted copy of each source, and converts again when any file that it was read from changes."""
+"""Keeps one converted copy of each source, and converts again when any file that it was read from changes.
+
+The cache of `datasets` alone goes by a builder's arguments, and would silently serve the copy of an edited file.
+"""
 
 import json
 import shutil
@@ -6,13 +9,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from typing import Any
 
 import datasets
 import xxhash
 from filelock import FileLock
 
+from ..errors import InputError
 from ..media.recording import is_media_file
-from ..models.errors import InputError
 from ..outputs import naming_full_disk, replacing
 from .builder import ClipBuilder
 from .corpus import Corpus, FileOptions, ReadOptions
@@ -20,24 +25,27 @@ from .facts import DataFacts
 from .readers.recognise import PICKLE_SUFFIXES
 from .readers.table_files import TABLE_READERS
 
-MANIFEST = "files.json"  # what the copy was made from
+MANIFEST = "manifest.json"  # what the copy was made from, and its facts
 DATA_SUFFIXES = {*TABLE_READERS, *PICKLE_SUFFIXES, ".csd", ".py", ".annotprocessed"}
 SMALL_FILE = 2**24  # bytes
 
+Reader = Callable[[], tuple[Corpus, DataFacts]]
 
-def cached_dataset(
-    source: Path | str, options: ReadOptions, read: Callable[[], tuple[Corpus, DataFacts]]
-) -> datasets.DatasetDict:
+
+def cached_dataset(source: Any, options: ReadOptions, read: Reader) -> tuple[datasets.DatasetDict, DataFacts]:
+    """`source` is a name, a path, or a dict of paths."""
     # Commands differ in what they ask of recordings. That must not make a second copy of a source that has none.
     plain, with_recordings = (_folder(source, options, kind) for kind in (FileOptions, ReadOptions))
     with naming_full_disk(plain.parent, "HF_DATASETS_CACHE"), FileLock(plain.with_suffix(".lock")):
         for folder in (plain, with_recordings):
             if (folder / MANIFEST).exists():
-                builder = _builder(folder, _stamp(map(Path, json.loads((folder / MANIFEST).read_text()))))
+                manifest = json.loads((folder / MANIFEST).read_text())
+                builder = _builder(folder, _stamp(map(Path, manifest["files"])))
                 if builder.info.splits:
-                    return builder.as_dataset()
+                    return builder.as_dataset(), DataFacts.from_json(manifest["facts"])
 
-        sources = [source] if isinstance(source, Path) else []
+        given = source.values() if isinstance(source, dict) else [source]
+        sources = [each for each in given if isinstance(each, Path)]
         before_reading = _stamp(sources)
         corpus, facts = read()
         if _stamp(sources) != before_reading:
@@ -47,14 +55,22 @@ def cached_dataset(
         shutil.rmtree(folder, ignore_errors=True)  # an outdated copy, or the remains of a killed conversion
         builder = _builder(folder, _stamp(files))
         builder.convert(corpus, facts)
-        with replacing(folder / MANIFEST) as draft:
-            draft.write_text(json.dumps([str(file) for file in files]))
-        return builder.as_dataset()
+        with replacing(folder / MANIFEST) as draft:  # last, so that the copy counts whole or not at all
+            draft.write_text(json.dumps({"files": list(map(str, files)), "facts": builder.facts.to_json()}))
+        return builder.as_dataset(), builder.facts
 
 
-def _folder(source: Path | str, options: ReadOptions, kind: type[FileOptions]) -> Path:
+def dataset_in_memory(read: Reader) -> tuple[datasets.DatasetDict, DataFacts]:
+    """What a program holds may change unseen, so no copy of it is kept."""
+    with naming_full_disk(gettempdir(), "TMPDIR"), TemporaryDirectory() as folder:
+        builder = _builder(Path(folder), "default")
+        builder.convert(*read())
+        return builder.as_dataset(in_memory=True), builder.facts
+
+
+def _folder(source: Any, options: ReadOptions, kind: type[FileOptions]) -> Path:
     values = [getattr(options, entry.name) for entry in fields(kind) if entry.name != "cpu"]
-    identity = json.dumps([str(source), values], default=str)
+    identity = json.dumps([source, values], default=str)
     return Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", xxhash.xxh3_64_hexdigest(identity.encode()))
 
 
@@ -83,6 +99,6 @@ def _stamp(files: Iterable[Path]) -> str:
 @cache
 def _code_stamp() -> bytes:
     package = Path(__file__).parents[1]
-    patterns = ("data/**/*.py", "media/*.py", "models/features.py", "models/alignment.py")
+    patterns = ("data/**/*.py", "media/*.py", "processing/*.py", "typed_values.py")
     modules = [module for pattern in patterns for module in sorted(package.glob(pattern))]
     return xxhash.xxh3_64_digest(b"".join(module.read_bytes() for module in modules))

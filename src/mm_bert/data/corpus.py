@@ -1,21 +1,29 @@
 """What a reader is asked for, and what it hands to the builder."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..errors import InputError, name_some
 from ..media.recording import Recording
-from ..models.errors import InputError, name_some
-from ..models.features import MODALITIES
+from ..processing.features import MODALITIES
 
 TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
 ARRAY_COLUMNS = (*MODALITIES, *TIME_COLUMNS)
+SCHEMA_COLUMNS = ("id", "text", "label", "group", "position", "recording_hash", "words", *ARRAY_COLUMNS)
 
 
 @dataclass(frozen=True)
 class FileOptions:
-    columns: Mapping[str, str] = field(default_factory=dict)  # the schema's name to the table's
+    columns: Mapping[str, str] = field(default_factory=dict)  # the schema's name to the table's, or to a pattern
+    task: str | None = None
+    targets: Sequence[str] = ()  # the columns of a label that has several parts
+    extra_labels: Sequence[str] = ()  # further columns of numbers, for a fusion that learns from them
+    features: Mapping[str, str] = field(default_factory=dict)  # for a modality, a second table that holds it
+    key: str | None = None  # the column that joins the two tables
+    # A trained model's headers for its label and features, which count where a table has them and names no others.
+    trained_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     row_kinds: Mapping[str, str] = field(default_factory=dict)
     split_seed: int = 0
     transcripts: str | None = None
@@ -28,7 +36,9 @@ class ReadOptions(FileOptions):
     """The fields below matter only to a table of recordings."""
 
     modalities: str | None = None  # which to extract, such as "text,audio"
-    extractors: Mapping[str, Any] | None = field(default_factory=dict)  # fields of `Extractors`; None forbids them
+    extractors: Mapping[str, Any] | None = field(
+        default_factory=dict
+    )  # fields of `ExtractorSettings`; None forbids them
     channel: int | None = None
     skip_missing: bool = False
     skip_failed: bool = False
@@ -38,7 +48,7 @@ class ReadOptions(FileOptions):
 @dataclass
 class ColumnUse:
     table: str
-    used: dict[str, str]  # each role's header
+    used: dict[str, str]  # each role's header, or a description of its headers
     unused: list[str]
     doubts: dict[str, str]  # for a role with no column, a message about the unused one that it may be
 
@@ -56,13 +66,15 @@ class ColumnUse:
 class SourceClip:
     id: str
     text: str
-    label: float | None
+    label: Any  # a number, a class's name, a list of names, a number for each of several names, or None
     group: str
     split: str | None
     words: list[str] | None = None
     interval: tuple[float, float] | None = None  # within its video, in seconds
     recording: Recording | None = None
     recording_hash: str | None = None
+    extra_labels: dict[str, float | None] = field(default_factory=dict)
+    keys: list[str] = field(default_factory=list)  # what a second table may call it, beside its id
     # Each is called when the clip is written, so that no more than a few clips' features are ever in memory.
     arrays: dict[str, Callable[[], Any]] = field(default_factory=dict)
 
@@ -81,6 +93,11 @@ class Corpus:
     name: str | None = None  # of a standard corpus, where recognised
     columns: ColumnUse | None = None
     options_taken: set[str] = field(default_factory=set)  # the fields of `ReadOptions` that have an effect on it
+    label_columns: list[str] = field(default_factory=list)  # the headers that the labels came from
+    label_names: list[str] = field(default_factory=list)  # the classes, where the data lists them
+    label_range: list[float] | None = None  # where the data states it
+    task: str | None = None  # likewise
+    feature_columns: dict[str, list[str]] = field(default_factory=dict)  # of the modalities that are a column each
     synthetic: bool = False
     lists_recordings: bool = False
     recordings_implied: bool = False  # by a Raw folder beside the table, and not named in it

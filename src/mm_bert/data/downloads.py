@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils import httpx
 
-from ..models.errors import InputError
+from ..errors import InputError
 
 
 class Download(NamedTuple):

@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from ..models.alignment import infer_row_kind, words_of
-from ..models.errors import InputError, InputWarning, name_some
-from ..models.features import MODALITIES, as_rows
-from ..models.findings import describe_repairs
-from ..models.label_scale import STANDARD_RANGE
+from ..errors import InputError, InputWarning, name_some
+from ..processing.alignment import infer_row_kind, words_of
+from ..processing.features import MODALITIES, as_rows
+from ..processing.report import describe_repairs
+from ..targets.base import LabelOptions
+from ..targets.scales import STANDARD_RANGE
 from .access import iter_clips
 from .corpus import ColumnUse
 
@@ -24,12 +25,17 @@ class DataFacts:
     feature_dims: dict[str, int] = field(default_factory=dict)
     row_kinds: dict[str, str] = field(default_factory=dict)
     label_range: list[float] | None = None  # where the user or the corpus states it
+    task: str | None = None  # where the user states it
+    label_names: list[str] = field(default_factory=list)
+    label_columns: list[str] = field(default_factory=list)
+    extra_labels: list[str] = field(default_factory=list)
+    feature_columns: dict[str, list[str]] = field(default_factory=dict)
     extractors: dict[str, Any] | None = None
     drawn: list[str] = field(default_factory=list)  # the held-out splits that the data did not give
     columns: ColumnUse | None = None
     options_taken: list[str] = field(default_factory=list)
     repaired: dict[str, int] = field(default_factory=dict)  # non-finite values, by clip
-    empty: dict[str, list[str]] = field(default_factory=dict)  # the clips that lack each modality
+    missing: dict[str, list[str]] = field(default_factory=dict)  # the clips that lack each modality
     notes: list[str] = field(default_factory=list)
     loaded_with: dict[str, Any] | None = None  # the arguments of `load_dataset`
 
@@ -46,7 +52,7 @@ class DataFacts:
 
     def warn(self) -> None:
         messages = self.notes + ([describe_repairs(self.repaired)] if self.repaired else [])
-        if wordless := self.empty.get("text"):
+        if wordless := self.missing.get("text"):
             messages.append(f"Column 'text' is empty for clips {name_some(wordless)}.")
         for message in messages:
             warnings.warn(message, InputWarning, stacklevel=3)
@@ -56,8 +62,8 @@ class DataFacts:
         return "synthetic demo data" if self.synthetic else self.corpus or "own data"
 
     @property
-    def scale(self) -> list[float]:
-        return self.label_range or list(STANDARD_RANGE)
+    def label_options(self) -> LabelOptions:
+        return LabelOptions(self.task, self.label_range, self.label_names, self.corpus)
 
     @property
     def splits_drawn(self) -> bool:
@@ -107,7 +113,9 @@ def merged(parts: list[DataFacts]) -> DataFacts:
     agreed: dict[str, Any] = {}
     for part in parts:
         kinds = {f"kind of {name} row": kind for name, kind in part.row_kinds.items()}
-        for what, value in {"label range": part.scale, **kinds, **(part.extractors or {})}.items():
+        headers = {f"{name} columns": names for name, names in part.feature_columns.items()}
+        labels = {"label range": part.label_range or list(STANDARD_RANGE), "task": part.task}
+        for what, value in {**labels, **kinds, **headers, **(part.extractors or {})}.items():
             if agreed.setdefault(what, value) != value:
                 raise InputError(f"The data joins datasets that differ in their {what}: {agreed[what]} and {value}.")
     return DataFacts(
@@ -117,6 +125,11 @@ def merged(parts: list[DataFacts]) -> DataFacts:
         feature_dims={name: width for part in parts for name, width in part.feature_dims.items()},
         row_kinds={name: kind for part in parts for name, kind in part.row_kinds.items()},
         label_range=next((part.label_range for part in parts if part.label_range), None),
+        task=first.task,
+        label_names=list(dict.fromkeys(name for part in parts for name in part.label_names)),
+        label_columns=first.label_columns,
+        extra_labels=list(dict.fromkeys(name for part in parts for name in part.extra_labels)),
+        feature_columns={name: names for part in parts for name, names in part.feature_columns.items()},
         extractors={key: value for part in parts for key, value in (part.extractors or {}).items()} or None,
         drawn=sorted({split for part in parts for split in part.drawn}),
     )
@@ -130,5 +143,6 @@ def facts_of(clips: Any) -> DataFacts:
         census.add(clip)
     unchanged = {name for name, width in census.feature_dims.items() if facts.feature_dims.get(name) == width}
     facts.row_kinds = census.row_kinds | {name: facts.row_kinds[name] for name in unchanged}
+    facts.feature_columns = {name: names for name, names in facts.feature_columns.items() if name in unchanged}
     facts.feature_dims = census.feature_dims
     return facts

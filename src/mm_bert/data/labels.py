@@ -1,63 +1,59 @@
-"""Checks that labels are there, and on the scale that was declared."""
+"""From a dataset's labels to a target, and to the numbers that the target makes of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..models.errors import InputError, name_some
-from ..models.label_scale import checked_range
+from ..errors import InputError
+from ..targets.base import Target
+from ..targets.kinds import target_for_labels
+from ..targets.scales import STANDARD_RANGE
 from .access import column_of, ids_of
 from .facts import DataFacts
 
-RANGE_HINT = "If the labels are on another scale, give it: --label-range 1 5, or label_range=(1, 5) in Python."
-ENOUGH_TO_JUDGE = 50  # clips
-ENOUGH_WHOLE_NUMBERS = 10
+
+def class_names_of(clips: Any) -> list[str]:
+    """Those of a `ClassLabel` column, or of a list of them."""
+    feature = getattr(clips, "features", {}).get("label")
+    return list(getattr(getattr(feature, "feature", feature), "names", ()))
 
 
-def checked_labels(clips: Any, label_range: Sequence[float]) -> np.ndarray:
-    if hasattr(getattr(clips, "features", {}).get("label"), "names"):
-        raise InputError("Column 'label' is a ClassLabel, whose numbers are no scores. Map the classes to a scale.")
-    try:
-        labels = np.array(column_of(clips, "label"), dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError("Column 'label' must hold one number for each clip.") from error
-    if (missing := np.isnan(labels)).any():
-        names = [clip_id for clip_id, lacks in zip(ids_of(clips), missing, strict=True) if lacks]
-        raise InputError(f"Column 'label' is missing for clips {name_some(names)}. Label them, or remove them.")
-    low, high = label_range
-    if len(outside := np.flatnonzero((labels < low - 1e-6) | (labels > high + 1e-6))):
-        clip_id, label = ids_of(clips)[outside[0]], labels[outside[0]]
-        raise InputError(f"Clip {clip_id!r} has the label {label:g}, outside {low:g} to {high:g}. {RANGE_HINT}")
-    return labels
+def labels_of(clips: Any) -> list[Any]:
+    """As the dataset holds them, but with a `ClassLabel`'s names in place of its numbers."""
+    labels, names = column_of(clips, "label"), class_names_of(clips)
+    return [class_named(label, names) for label in labels] if names else labels
 
 
-def refuse_undeclared_scale(labels: np.ndarray, assumed: Sequence[float]) -> None:
-    """Labels such as 0 and 1 fit inside -3 to +3, where every one of them would count as non-negative."""
-    low, high = assumed
-    enough = ENOUGH_WHOLE_NUMBERS if (labels % 1 == 0).all() else ENOUGH_TO_JUDGE
-    if len(labels) < enough:
-        return
-    mend = f"{RANGE_HINT} If they are on {low:g} to {high:g}, give that range."
-    if low < 0 <= labels.min():
-        raise InputError(f"No label is negative: they run from {labels.min():g} to {labels.max():g}. {mend}")
-    if set(labels.tolist()) == {0, 1} and (low, high) != (0, 1):
-        raise InputError(f"Every label is 0 or 1. {mend}")
+def class_named(index: Any, names: Sequence[str]) -> Any:
+    if isinstance(index, list):
+        return [names[each] for each in index]
+    return None if index is None or index < 0 else names[index]
 
 
-def scale_for_model(
-    facts: DataFacts | None, clips: Any, trained: Sequence[float], declared: Sequence[float] | None
-) -> list[float]:
-    """The scale of labels that a trained model is scored against: the declared one, or else its own."""
-    scale = list(checked_range(trained if declared is None else declared))
-    stated = facts.label_range if facts else None
-    if declared is None and stated and stated != scale:
-        raise InputError(
-            f"The data's labels run from {stated[0]:g} to {stated[1]:g}, and the model's scores from {scale[0]:g} to "
-            f"{scale[1]:g}. Say which scale to compare them on: --label-range LOW HIGH, or label_range= in Python."
-        )
-    labels = checked_labels(clips, scale)
-    was_judged_whole = facts is not None and facts.loaded_with is not None and facts.scale == scale
-    if declared is None and not stated and not was_judged_whole:
-        refuse_undeclared_scale(labels, scale)
-    return scale
+def target_of(splits: Iterable[Any], facts: DataFacts) -> Target:
+    """The target that the labels of all these splits call for."""
+    splits = list(splits)
+    options = facts.label_options._replace(names=class_names_of(splits[0]) or facts.label_names)
+    labels = [label for clips in splits for label in labels_of(clips)]
+    return target_for_labels(labels, [clip_id for clips in splits for clip_id in ids_of(clips)], options)
+
+
+def encoded_labels(clips: Any, target: Target) -> np.ndarray:
+    return target.encode_all(labels_of(clips), ids_of(clips))
+
+
+def scoring_target(trained: Target, facts: DataFacts | None, clips: Any, declared: Sequence[float] | None) -> Target:
+    """The target by which a trained model is scored against these labels. `declared` is the user's label range."""
+    if len(clips) == 0:
+        raise InputError("There are no clips to score.")
+    options = (facts or DataFacts()).label_options
+    # `load_dataset` has judged the scale by all of the labels, of which these may be a few.
+    was_judged = facts is not None and facts.loaded_with is not None and options.label_range is None
+    target = trained.for_scoring([] if was_judged and _is_standard(trained) else labels_of(clips), options, declared)
+    encoded_labels(clips, target)
+    return target
+
+
+def _is_standard(target: Target) -> bool:
+    return target.score_range(0) == STANDARD_RANGE

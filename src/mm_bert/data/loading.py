@@ -1,28 +1,32 @@
 """`load_dataset` and `load_clips`: from a path or a name to clips."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import datasets
 import numpy as np
 
-from ..models.errors import InputError
-from ..models.label_scale import checked_range
+from ..errors import InputError
+from ..targets.number import Number
+from ..targets.scales import checked_range
 from .access import column_of
-from .cache import cached_dataset
+from .cache import cached_dataset, dataset_in_memory
 from .corpus import ARRAY_COLUMNS, Corpus, ReadOptions
 from .demo import demo_corpus
-from .downloads import DOWNLOADS, download
-from .facts import DataFacts, recorded_facts
-from .labels import checked_labels, refuse_undeclared_scale
-from .options import read_options, require_effect
+from .downloads import download
+from .facts import DataFacts
+from .labels import target_of
+from .options import DataOptions, read_options, require_effect
 from .readers.columns import no_such_column
+from .readers.feature_table import add_feature_tables
 from .readers.recognise import read_source
 from .recordings import extract, plan_extraction
+from .sources import is_on_disk, located
 from .splits import check_ids, complete_splits, splits_to_draw
 from .standard import LABEL_RANGES, recognise_corpus
 
@@ -31,16 +35,16 @@ LOGGER = logging.getLogger(__name__)
 Check = Callable[[DataFacts, Any], object]  # of the facts, and of clips that have at least their ids and labels
 
 
-def load_dataset(
-    source: str | PathLike[str], *, label_range: Sequence[float] | None = None, **options: Any
-) -> datasets.DatasetDict:
+def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.DatasetDict:
     """Load labelled clips as train, validation and test splits.
 
     Args:
-        source: a data file or folder, or one of the names demo, mosi, mosi-aligned, mosei and mosei-aligned.
-        label_range: the lowest and highest label, where the scale is not -3 to +3.
-        options: the fields of `ReadOptions`, which docs/data.md describes.
+        source: a data file or folder; one of the names demo, mosi, mosi-aligned, mosei and mosei-aligned; a DataFrame,
+            a `Dataset` or a list of dicts; or a dict from splits to any of these.
+        options: those that docs/data.md describes.
     """
+    reading: dict[str, Any] = dict(options)
+    label_range = reading.pop("label_range", None)
 
     def check(facts: DataFacts, clips: Any) -> None:
         require_label_column(facts)
@@ -49,25 +53,35 @@ def load_dataset(
         if facts.columns and options.get("modalities") != "text" and not facts.feature_dims:
             facts.columns.require_no_doubt("path")
         facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
-        labels = checked_labels(clips, facts.scale)
-        if facts.label_range is None:
-            refuse_undeclared_scale(labels, facts.scale)
+        target_of([clips], facts)
 
-    data, facts = open_source(source, check, **options)
-    facts.loaded_with = {"source": _located(source), "label_range": label_range, **asdict(read_options(options))}
+    place = located(source)
+    data, facts = open_source(place, check, **reading)
+    # A saved dataset is opened when it is located, and can be opened again.
+    replayable = Path(source).expanduser().absolute() if isinstance(source, str | PathLike) else None
+    facts.loaded_with = {"source": place if is_on_disk(place) else replayable, "label_range": label_range}
+    facts.loaded_with |= asdict(read_options(reading))
     facts.loaded_with["extractors"] = facts.extractors or {}  # with the revisions that were used
     del facts.loaded_with["cpu"]
-    for split in data.values():
-        split.info.description = facts.to_json()
+    _record(facts, data)
     facts.warn()
     return data
 
 
-def load_clips(source: str | PathLike[str], **options: Any) -> datasets.Dataset:
+def load_clips(source: Any, **options: Unpack[DataOptions]) -> datasets.Dataset:
     """Load every clip of a source, in the source's order. Labels may be missing."""
-    data, facts = open_source(source, **options)
+    reading: dict[str, Any] = dict(options)
+    label_range = reading.pop("label_range", None)
+    data, facts = open_source(source, **reading)
+    facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
+    _record(facts, data)
     facts.warn()
     return join_splits(data)
+
+
+def _record(facts: DataFacts, data: datasets.DatasetDict) -> None:
+    for split in data.values():
+        split.info.description = facts.to_json()
 
 
 def require_label_column(facts: DataFacts) -> None:
@@ -81,10 +95,10 @@ def join_splits(data: datasets.DatasetDict) -> datasets.Dataset:
 
 
 def open_source(
-    source: str | PathLike[str], check: Check = lambda facts, clips: None, **options: Any
+    source: Any, check: Check = lambda facts, clips: None, **options: Any
 ) -> tuple[datasets.DatasetDict, DataFacts]:
     """`check` runs on what was loaded, and also before any recording is extracted."""
-    located, checked_options = _located(source), read_options(options)
+    place, checked_options = located(source), read_options(options)
     is_shown = False
 
     def check_and_show(facts: DataFacts, clips: Any) -> None:
@@ -95,9 +109,9 @@ def open_source(
             LOGGER.info("%s", facts.columns)
             is_shown = True
 
-    data = cached_dataset(located, checked_options, lambda: _read(located, checked_options, check_and_show))
-    facts = recorded_facts(next(iter(data.values())))
-    assert facts is not None
+    read = partial(_read, place, checked_options, check_and_show)
+    data, facts = cached_dataset(place, checked_options, read) if is_on_disk(place) else dataset_in_memory(read)
+    _record(facts, data)
     check_and_show(facts, datasets.concatenate_datasets(list(data.values())))
     return datasets.DatasetDict({name: _with_arrays(split) for name, split in data.items()}), facts
 
@@ -108,29 +122,22 @@ def _with_arrays(clips: datasets.Dataset) -> datasets.Dataset:
     return clips.with_format("numpy", columns=columns, output_all_columns=True) if columns else clips
 
 
-def _located(source: str | PathLike[str]) -> Path | str:
-    """An absolute path, or a name. A local folder called mosi comes before the download."""
-    path = Path(source).expanduser().absolute()
-    if source == "demo" or (source in DOWNLOADS and not path.exists()):
-        return str(source)
-    if not path.exists():
-        raise InputError(f"There is no file or folder {str(source)!r}. The names are demo, {', '.join(DOWNLOADS)}.")
-    return path
-
-
-def _read(source: Path | str, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
-    if source == "demo":
+def _read(source: Any, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
+    if isinstance(source, str) and source == "demo":
         corpus = demo_corpus()
     else:
-        corpus = read_source(source if isinstance(source, Path) else download(source), options)
+        corpus = read_source(download(source) if isinstance(source, str) else source, options)
         corpus.name = recognise_corpus(corpus)
     check_ids((clip.id, clip.split) for clip in corpus.clips)
+    add_feature_tables(corpus, options)
     modalities = plan_extraction(corpus, options) if corpus.clips else None
     if modalities is not None and corpus.clips:
         check(_facts_of(corpus, options), [{"id": clip.id, "label": clip.label} for clip in corpus.clips])
         extract(corpus, modalities, options)
     if not corpus.clips:
-        raise InputError(f"{source} holds no clips. {' '.join(corpus.notes)}")
+        raise InputError(
+            f"{source if isinstance(source, Path) else 'The data'} holds no clips. {' '.join(corpus.notes)}"
+        )
     facts = _facts_of(corpus, options)
     complete_splits(corpus, options.split_seed)
     return corpus, facts
@@ -142,12 +149,18 @@ def _facts_of(corpus: Corpus, options: ReadOptions) -> DataFacts:
         taken.add("split_seed")
     if options.row_kinds.keys() <= set(corpus.array_columns):
         taken.add("row_kinds")
+    task = options.task or corpus.task
+    has_one_number = task in (None, Number.task) and not isinstance(corpus.clips[0].label, str | list | dict)
     return DataFacts(
         format=corpus.format,
         corpus=corpus.name,
         synthetic=corpus.synthetic,
         row_kinds=dict(options.row_kinds),
-        label_range=LABEL_RANGES.get(corpus.name or ""),
+        label_range=corpus.label_range or (LABEL_RANGES.get(corpus.name or "") if has_one_number else None),
+        task=task,
+        label_names=corpus.label_names,
+        label_columns=corpus.label_columns,
+        feature_columns=corpus.feature_columns,
         drawn=drawn,
         columns=corpus.columns,
         options_taken=sorted(taken),

@@ -1,15 +1,18 @@
 """Hashes by which a clip is known again after its table is sorted, extended, edited or saved in another format."""
 
+import math
+import os
 import unicodedata
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
 from ..media.recording import Recording
-from ..models.features import MODALITIES, as_rows, repair
+from ..processing.features import MODALITIES, as_rows, repair
+from ..targets.base import as_float
+from ..targets.class_names import class_key
 
 LONG_SENTENCE = 50  # letters; nobody says so much twice by chance
 SENTENCE_END = 20  # letters
@@ -46,14 +49,13 @@ def has_own_id(clip: Mapping[str, Any]) -> bool:
 
 def recording_hash(recording: Recording) -> str:
     """By the file's content, so that it may be renamed or copied."""
-    path = Path(str(recording))
-    content = xxhash.xxh3_64("/".join(path.parts[-2:]).encode(errors="replace"))
-    if path.is_file():
-        size = path.stat().st_size
-        with path.open("rb") as file:
-            content = xxhash.xxh3_64(file.read(SAMPLED_BYTES), seed=size)
+    if recording.file and not recording.file.is_file():
+        content = xxhash.xxh3_64("/".join(recording.file.parts[-2:]).encode(errors="replace"))
+    else:
+        with recording.open() as file:
+            start, size = file.read(SAMPLED_BYTES), file.seek(0, os.SEEK_END)
             file.seek(max(0, size - SAMPLED_BYTES))
-            content.update(file.read())
+            content = xxhash.xxh3_64(start + file.read(), seed=size)
     return digest(
         content.hexdigest(), round(recording.start, 2), recording.end and round(recording.end, 2), recording.channel
     )
@@ -85,7 +87,10 @@ def _letters(text: str) -> str:
 
 
 def _plain_label(label: Any) -> str:
-    return label if isinstance(label, str) else str(np.round(np.asarray(label, float), 2) + 0.0)
+    if isinstance(label, Mapping | list | tuple | np.ndarray):
+        return str([_plain_label(each) for each in (label.values() if isinstance(label, Mapping) else label)])
+    number = math.nan if label is None else as_float(label)
+    return class_key(label) if number is None else str(np.round(number, 2) + 0.0)
 
 
 def _sample(values: Any, modality: str) -> str:

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields
+from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
-from ..models.alignment import ROW_KINDS
-from ..models.errors import InputError
-from ..models.features import MODALITIES
-from .corpus import ReadOptions
+from ..errors import InputError
+from ..processing.alignment import ROW_KINDS
+from ..processing.features import MODALITIES
+from ..targets.kinds import KINDS
+from .corpus import SCHEMA_COLUMNS, ReadOptions
 from .facts import DataFacts
 
 DATA_OPTIONS = (*(entry.name for entry in fields(ReadOptions)), "label_range")
 NEEDS = {
     "columns": "a table or .csd files",
+    "targets": "a table, or files with several labels",
+    "extra_labels": "a table",
+    "key": "--features",
     "row_kinds": "features of that modality",
     "split_seed": "splits to draw",
     "transcripts": "one of the research formats",
@@ -25,10 +30,36 @@ NEEDS = {
 Loaded = TypeVar("Loaded")
 
 
+class DataOptions(TypedDict, total=False):
+    """The options of `load_dataset`, for editors and type checkers. docs/data.md describes them."""
+
+    columns: Mapping[str, str]
+    task: str | None
+    targets: Sequence[str]
+    extra_labels: Sequence[str]
+    label_range: Sequence[float] | None
+    features: Mapping[str, str | PathLike[str]]
+    key: str | None
+    trained_columns: Mapping[str, Sequence[str]]
+    row_kinds: Mapping[str, str]
+    split_seed: int
+    transcripts: str | PathLike[str] | None
+    folds: str | PathLike[str] | None
+    piece_tokenizer: str
+    modalities: str | None
+    extractors: Mapping[str, Any] | None
+    channel: int | None
+    skip_missing: bool
+    skip_failed: bool
+    cpu: bool
+
+
 class IdleOption(InputError):
-    def __init__(self, option: str, subject: str) -> None:
+    def __init__(self, option: str, subject: str, needs: str | None = None) -> None:
         flag = "An extractor's setting" if option == "extractors" else f"--{option.replace('_', '-')}"
-        super().__init__(f"{flag} has no effect on {subject}: it needs {NEEDS[option]}. Leave it out.")
+        super().__init__(
+            f"{flag} has no effect on {subject}: it needs {needs or NEEDS.get(option, 'a table')}. Leave it out."
+        )
         self.option = option
 
 
@@ -40,11 +71,30 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
         for name in ("transcripts", "folds")
         if (path := options.get(name))
     }
-    checked = ReadOptions(**{**options, **paths})
+    paths["features"] = {
+        name: str(Path(path).expanduser().absolute()) for name, path in options.get("features", {}).items()
+    }
+    lists = {name: _as_names(options.get(name, ())) for name in ("targets", "extra_labels")}
+    checked = ReadOptions(**{**options, **paths, **lists})
+    if checked.task not in (None, *KINDS):
+        raise InputError(f"There is no task {checked.task!r}. Choose from {', '.join(KINDS)}.")
+    if checked.targets and checked.columns.get("label"):
+        raise InputError("Choose one of --targets and --columns label=.")
+    if unknown := [name for name in checked.features if name not in MODALITIES]:
+        raise InputError(f"--features takes a table for audio or vision, not for {unknown[0]!r}.")
+    if taken := [name for name in checked.extra_labels if name in SCHEMA_COLUMNS]:
+        raise InputError(f"An extra label cannot be called {taken[0]!r}, as a column of every clip is. Rename it.")
     for name, kind in checked.row_kinds.items():
         if name not in MODALITIES or kind not in ROW_KINDS:
             raise InputError(f"Row kinds must give audio or vision as word, frame or clip, not {name}={kind}.")
     return checked
+
+
+def _as_names(names: str | Sequence[str]) -> tuple[str, ...]:
+    listed = tuple(name.strip() for name in (names.split(",") if isinstance(names, str) else names))
+    if len(set(listed)) < len(listed):
+        raise InputError(f"A column is named twice in {', '.join(listed)}.")
+    return listed
 
 
 def require_effect(options: ReadOptions, facts: DataFacts) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 import datasets
 from tqdm.auto import tqdm
 
-from ..media.recording import SOUND_SUFFIXES, Recording
-from ..media.settings import FOREIGN_FEATURES, Extractors
-from ..models.errors import InputError, InputWarning, name_some
-from ..models.features import MODALITIES, parse_modalities
+from ..errors import InputError, InputWarning, name_some
+from ..media.recording import Recording
+from ..media.settings import FOREIGN_FEATURES, ExtractorSettings
+from ..processing.features import MODALITIES, parse_modalities
 from .corpus import Corpus, ReadOptions, SourceClip
 from .marks import recording_hash
 
@@ -33,14 +33,14 @@ def plan_extraction(corpus: Corpus, options: ReadOptions) -> list[str] | None:
     assert corpus.columns is not None
     clips = corpus.clips
     corpus.options_taken.add("modalities")
-    corpus.files += [_path(clip) for clip in clips]
+    corpus.files += [file for clip in clips if (file := _recording(clip).file)]
     if not corpus.recordings_implied and not corpus.columns.doubts.keys() & {"start", "end"}:
         for clip in clips:
             clip.recording_hash = recording_hash(_recording(clip))
 
     wanted = list(MODALITIES) if options.modalities is None else parse_modalities(options.modalities)
     modalities = [name for name in wanted if name not in corpus.array_columns]  # given features come first
-    if "vision" in modalities and all(_path(clip).suffix.lower() in SOUND_SUFFIXES for clip in clips):
+    if "vision" in modalities and not any(_recording(clip).may_have_pictures for clip in clips):
         modalities.remove("vision")
     if not modalities and all(clip.text for clip in clips):
         return None
@@ -48,11 +48,10 @@ def plan_extraction(corpus: Corpus, options: ReadOptions) -> list[str] | None:
     if options.extractors is None:
         raise InputError(FOREIGN_FEATURES)
     corpus.options_taken |= RECORDING_OPTIONS
-    missing = [clip for clip in clips if not _path(clip).is_file()]
+    missing = [clip for clip in clips if (file := _recording(clip).file) and not file.is_file()]
     if missing and not options.skip_missing:
-        problem = (
-            f"{len(missing)} of {len(clips)} rows have no recording: {name_some([str(_path(c)) for c in missing])}."
-        )
+        files = name_some([str(clip.recording) for clip in missing])
+        problem = f"{len(missing)} of {len(clips)} rows have no recording: {files}."
         # MMSA's label.csv names no file, and is also used for its text alone.
         if corpus.recordings_implied and options.modalities is None:
             corpus.notes.append(f"Only the text is loaded, because {problem} Use --skip-missing to load the others.")
@@ -81,7 +80,7 @@ def extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None
     if "vision" in modalities and not any(has_pictures(_recording(clip)) for clip in sound_clips):
         modalities.remove("vision")
     extractor = Extractor(
-        Extractors.from_dict(options.extractors), ["words", *modalities], "cpu" if options.cpu else None
+        ExtractorSettings.from_dict(options.extractors), ["words", *modalities], "cpu" if options.cpu else None
     )
     folder = Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", "recordings")
     cached = {
@@ -105,7 +104,7 @@ def extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None
         made.remove("word_times")
     corpus.array_columns = tuple(dict.fromkeys([*corpus.array_columns, *made]))
     corpus.row_kinds |= dict.fromkeys(modalities, "frame")
-    corpus.extractors = extractor.settings_of(*extractor.parts)
+    corpus.extractors = (corpus.extractors or {}) | extractor.settings_of(*extractor.parts)
     for clip in corpus.clips:
         clip.text = clip.text or str(cached[clip.id].read("words", "text"))
         clip.arrays |= {name: partial(cached[clip.id].read, PART_OF[name], name) for name in made}
@@ -121,7 +120,3 @@ def _leave_out(corpus: Corpus, clips: list[SourceClip], reason: str) -> None:
 def _recording(clip: SourceClip) -> Recording:
     assert clip.recording is not None
     return clip.recording
-
-
-def _path(clip: SourceClip) -> Path:
-    return Path(str(clip.recording))

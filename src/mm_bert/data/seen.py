@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..models.errors import InputError
-from ..models.privacy import SEEN_CLIPS_FILE
+from ..errors import InputError
+from ..sharing import SEEN_CLIPS_FILE
 from .access import iter_clips
 from .marks import Marks, marks_of
 

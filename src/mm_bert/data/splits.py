@@ -1,13 +1,15 @@
 """Names the splits, and draws those that the data does not give."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from ..models.errors import InputError
-from ..models.features import MODALITIES, as_rows
+from ..errors import InputError
+from ..processing.features import MODALITIES, as_rows
 from .corpus import Corpus, SourceClip
 from .marks import marks_of
 
@@ -22,6 +24,12 @@ def split_named(name: str, what: str = "The split") -> str:
     if (split := SPLIT_OF.get(name.strip().lower())) is None:
         raise InputError(f"{what} is {name!r}, and must be train, validation (or dev, valid, val) or test.")
     return split
+
+
+def split_in_name(path: Path) -> str | None:
+    """The one split that a file's name mentions, as in dev_sent_emo.csv."""
+    found = {SPLIT_OF[word] for word in re.findall(r"[a-z]+", path.stem.lower()) if word in SPLIT_OF}
+    return found.pop() if len(found) == 1 else None
 
 
 def check_ids(ids_and_splits: Iterable[tuple[str, str | None]]) -> None:

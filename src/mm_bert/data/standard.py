@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from ..targets.base import as_float
+from ..targets.number import CH_SIMS, CH_SIMS_RANGE
 from .corpus import Corpus
 
-CH_SIMS = "CH-SIMS"
+MELD = "MELD"
 STANDARD_SIZES = {
     "CMU-MOSI": {"train": 1284, "validation": 229, "test": 686},
     "CMU-MOSEI": {"train": 16326, "validation": 1871, "test": 4659},
     CH_SIMS: {"train": 1368, "validation": 456, "test": 457},
+    MELD: {"train": 9989, "validation": 1109, "test": 2610},
 }
-LABEL_RANGES = {CH_SIMS: [-1.0, 1.0]}
+LABEL_RANGES = {CH_SIMS: list(CH_SIMS_RANGE)}
 
 
 def recognise_corpus(corpus: Corpus) -> str | None:
@@ -22,7 +25,7 @@ def recognise_corpus(corpus: Corpus) -> str | None:
     for name, standard in STANDARD_SIZES.items():
         is_near = all(split and abs(size / standard[split] - 1) < 0.07 for split, size in sizes.items())
         low, high = LABEL_RANGES.get(name, (-3, 3))
-        fits = name not in LABEL_RANGES or all(low <= (clip.label or 0) <= high for clip in corpus.clips)
+        fits = name not in LABEL_RANGES or all(low <= (as_float(clip.label) or 0) <= high for clip in corpus.clips)
         if fits and (sizes == standard or (is_near and may_lack_clips)):
             return name
     return corpus.name

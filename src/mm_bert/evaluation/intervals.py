@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from .metrics import compute_metrics
+from ..targets.base import Target
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000
@@ -41,8 +41,8 @@ class Difference:
 class GroupBootstrap:
     """Every run is scored on the same resamples, which makes a difference a paired one."""
 
-    def __init__(self, labels: np.ndarray, groups: Sequence[object], label_range: Sequence[float]) -> None:
-        self.labels, self.label_range = labels, label_range
+    def __init__(self, labels: np.ndarray, groups: Sequence[object], target: Target) -> None:
+        self.labels, self.target = labels, target
         _, numbers, sizes = np.unique([str(group) for group in groups], return_inverse=True, return_counts=True)
         self.group_of_clip, self.groups = numbers, len(sizes)
         # Groups of unequal size tell less than their number suggests (Kish's effective size).
@@ -50,7 +50,7 @@ class GroupBootstrap:
 
     def score(self, runs: Sequence[np.ndarray]) -> Resampled:
         def metrics(clips: np.ndarray) -> list[dict[str, float]]:
-            return [compute_metrics(run[clips], self.labels[clips], self.label_range) for run in runs]
+            return [self.target.metrics(run[clips], self.labels[clips]) for run in runs]
 
         generator, everyone = np.random.default_rng(0), np.arange(len(self.labels))
         draws = generator.multinomial(self.groups, np.full(self.groups, 1 / self.groups), RESAMPLES)
@@ -67,7 +67,7 @@ class GroupBootstrap:
         intervals = {}
         for name, estimates in scored.estimates.items():
             low, high = _interval(estimates.mean(), [self._over_groups(scored.resamples[name])])
-            lowest, highest = {"mae": (0, math.inf), "corr": (-1, 1)}.get(name, (0, 1))
+            lowest, highest = self.target.metric_bounds.get(name, (0, 1))
             intervals[name] = (float(np.maximum(low, lowest)), float(np.minimum(high, highest)))
         return intervals
 

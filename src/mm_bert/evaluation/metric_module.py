@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import datasets
 import evaluate
 
-from ..models.label_scale import STANDARD_RANGE
+from ..targets.scales import STANDARD_RANGE
 from .metrics import compute_metrics
 
 

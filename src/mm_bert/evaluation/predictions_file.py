@@ -10,7 +10,8 @@ from ..outputs import replacing
 SUFFIXES = (".csv", ".jsonl")
 # How the two kinds of file begin.
 SIGNATURE = (
-    rb'\xef\xbb\xbf"id","text","label","score"\r\n|\{"id": ".*", "text": ".*", "label": \S+, "score": \S+\}\r?\n'
+    rb'\xef\xbb\xbf"id","text","label",("prediction",)?"score.*"\r\n'
+    rb'|\{"id": ".*", "text": ".*", "label": .*, "score(_.*)?": \S+\}\r?\n'
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -27,8 +28,11 @@ def _write_csv(path: Path, predictions: list[dict[str, Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8-sig") as file:  # without the mark, Excel garbles accents
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(predictions[0])
-        writer.writerows(map(_never_a_formula, row.values()) for row in predictions)
+        writer.writerows(map(_as_cell, row.values()) for row in predictions)
 
 
-def _never_a_formula(cell: Any) -> Any:
+def _as_cell(cell: Any) -> Any:
+    """Text is never a formula."""
+    if isinstance(cell, list | dict):
+        cell = "; ".join(cell) if isinstance(cell, list) else to_json(cell)
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell

@@ -3,35 +3,35 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from ..data.access import column_of, groups_of, ids_of, subset
 from ..data.facts import recorded_facts
-from ..data.labels import checked_labels, scale_for_model
+from ..data.labels import encoded_labels, scoring_target
 from ..data.seen import LEARNT_FROM
-from ..inference.loading import training_data_of
-from ..inference.prediction import check_features, predict
-from ..models.errors import InputError, InputWarning
-from ..models.label_scale import from_standard, to_standard
-from ..models.processing import MMBertProcessor
-from .baseline import constant_guess, describe_no_skill
-from .intervals import GroupBootstrap
-from .metrics import compute_metrics
+from ..errors import InputError, InputWarning
+from ..hub.loading import training_data_of
+from ..inference.feature_checks import check_features
+from ..inference.scoring import ScoringOptions, predict
+from ..models.modeling import MMBertPreTrainedModel
+from ..processing.processor import MMBertProcessor
+from ..targets.base import Target
+from .intervals import GroupBootstrap, Resampled
 from .shuffling import Shuffled
 from .unseen import NO_HASHES, fingerprint_of, unseen_among
 
 
 def evaluate(
-    model: Any,
+    model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
     clips: Any,
     *,
     include_seen: bool = False,
     label_range: Sequence[float] | None = None,
-    **options: Any,
-) -> dict[str, float]:
+    **options: Unpack[ScoringOptions],
+) -> dict[str, Any]:
     """The metrics of `model` on a dataset or a list of clips.
 
     Args:
@@ -41,35 +41,35 @@ def evaluate(
         options: those of `predict`.
     """
     check_features(processor, clips, options.get("without", ()))
-    scale = scale_for_model(recorded_facts(clips), clips, model.config.label_range, label_range)
+    target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
     clips = _clips_to_score(model, processor, clips, include_seen)
-    labels = checked_labels(clips, scale)
-    metrics = compute_metrics(_scores(model, processor, clips, scale, options), labels, scale)
-    _warn_of_no_skill(metrics, constant_guess(labels, scale))
+    labels = encoded_labels(clips, target)
+    metrics = target.all_metrics(_scores(model, processor, clips, target, options), labels)
+    _warn_of_no_skill(target, metrics, labels)
     return metrics
 
 
 def evaluate_in_detail(
-    model: Any,
+    model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
     clips: Any,
     *,
     reliance: bool = False,
     include_seen: bool = False,
     label_range: Sequence[float] | None = None,
-    **options: Any,
+    **options: Unpack[ScoringOptions],
 ) -> dict[str, Any]:
     """As `evaluate`, with the metrics' `intervals`, those of a `constant_guess`, and each clip's `predictions`.
 
     With `reliance`, the clips are also scored with each modality shuffled between them.
     """
     check_features(processor, clips, options.get("without", ()))
-    scale = scale_for_model(recorded_facts(clips), clips, model.config.label_range, label_range)
+    target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
     chosen = _clips_to_score(model, processor, clips, include_seen)
-    return report_on(model, processor, chosen, scale, reliance, options) | {"left_out": len(clips) - len(chosen)}
+    return report_on(model, processor, chosen, target, reliance, options) | {"left_out": len(clips) - len(chosen)}
 
 
-def _clips_to_score(model: Any, processor: MMBertProcessor, clips: Any, include_seen: bool) -> Any:
+def _clips_to_score(model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, include_seen: bool) -> Any:
     if include_seen or _is_named_training_split(clips):
         return clips
     if processor.seen_clips is not None:
@@ -88,50 +88,50 @@ def _is_named_training_split(clips: Any) -> bool:
 
 
 def _scores(
-    model: Any, processor: MMBertProcessor, clips: Any, scale: list[float], options: dict[str, Any]
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, target: Target, options: ScoringOptions
 ) -> np.ndarray:
-    scores, own = predict(model, processor, clips, **options), model.config.label_range
-    return scores if scale == list(own) else from_standard(to_standard(scores, own), scale)
+    return model.config.target.moved_to(target, predict(model, processor, clips, **options))
 
 
-def _warn_of_no_skill(metrics: dict[str, float], guess: dict[str, float]) -> None:
-    if message := describe_no_skill(metrics, guess, "scored clips"):
+def _warn_of_no_skill(target: Target, metrics: dict[str, Any], labels: np.ndarray) -> None:
+    if message := target.shortfall(metrics, labels, "scored clips"):
         warnings.warn(message, InputWarning, stacklevel=3)
 
 
 def report_on(
-    model: Any, processor: MMBertProcessor, clips: Any, scale: list[float], reliance: bool, options: dict[str, Any]
+    model: MMBertPreTrainedModel,
+    processor: MMBertProcessor,
+    clips: Any,
+    target: Target,
+    reliance: bool,
+    options: ScoringOptions,
 ) -> dict[str, Any]:
     """The report on exactly these clips."""
-    labels, scores = checked_labels(clips, scale), _scores(model, processor, clips, scale, options)
-    bootstrap = GroupBootstrap(labels, groups_of(clips), scale)
+    labels, scores = encoded_labels(clips, target), _scores(model, processor, clips, target, options)
+    bootstrap = GroupBootstrap(labels, groups_of(clips), target)
     scored = bootstrap.score([scores])
-    report: dict[str, Any] = {name: float(values[0]) for name, values in scored.estimates.items()}
-    report |= {"intervals": bootstrap.intervals(scored), "constant_guess": constant_guess(labels, scale)}
+    report = target.all_metrics(scores, labels)
+    _warn_of_no_skill(target, report, labels)
+    report |= {"intervals": bootstrap.intervals(scored), "constant_guess": target.constant_guess(labels)}
     report |= {"clips": len(clips), "groups": bootstrap.groups}
-    _warn_of_no_skill(report, report["constant_guess"])
     if reliance:
-        row_kinds = {
-            name: processor.row_kinds.get(name)
-            for name in processor.feature_dims
-            if name not in options.get("without", ())
-        }
+        used = [name for name in processor.feature_dims if name not in options.get("without", ())]
+        row_kinds = {name: processor.row_kinds.get(name) for name in used}
         report["reliance"] = {}
-        for name in ("text", *row_kinds):
-            others = _scores(model, processor, Shuffled(clips, name, row_kinds), scale, options)
-            shuffled = bootstrap.score([others])
-            change = bootstrap.difference(shuffled, scored, "mae")
-            found = {metric: float(shuffled.estimates[metric][0]) for metric in ("mae", "corr")}
-            report["reliance"][name] = found | {
-                "mae_change": asdict(change),
-                "relies": change.is_clear and change.mean > 0,
-            }
-    columns = {
-        "id": ids_of(clips),
-        "text": column_of(clips, "text"),
-        "label": labels.tolist(),
-        "score": scores.tolist(),
-    }
-    return report | {
-        "predictions": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    }
+        for name in ("text", *used):
+            shuffled = bootstrap.score([_scores(model, processor, Shuffled(clips, name, row_kinds), target, options)])
+            report["reliance"][name] = _reliance(bootstrap, scored, shuffled)
+    rows = zip(ids_of(clips), column_of(clips, "text"), labels, scores, strict=True)
+    report["predictions"] = [
+        {"id": clip_id, "text": text, "label": target.decode(label), **target.columns(own)}
+        for clip_id, text, label, own in rows
+    ]
+    return report
+
+
+def _reliance(bootstrap: GroupBootstrap, scored: Resampled, shuffled: Resampled) -> dict[str, Any]:
+    target = bootstrap.target
+    change = bootstrap.difference(shuffled, scored, target.main_metric)
+    found = {metric: float(shuffled.estimates[metric][0]) for metric in (target.main_metric, target.second_metric)}
+    is_worse = (change.mean < 0) == target.higher_is_better
+    return found | {f"{target.main_metric}_change": asdict(change), "relies": change.is_clear and is_worse}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..data.access import readable, take
-from ..models.alignment import as_intervals, even_intervals, words_of
-from ..models.features import as_rows
+from ..processing.alignment import as_intervals, even_intervals, words_of
+from ..processing.features import as_rows
 
 
 class Shuffled:

@@ -11,8 +11,8 @@ from ..data.facts import DataFacts, recorded_facts
 from ..data.loading import join_splits
 from ..data.marks import digest, marks_of
 from ..data.seen import SeenClips, with_their_groups
-from ..models.errors import InputError, InputWarning
-from ..models.processing import MMBertProcessor
+from ..errors import InputError, InputWarning
+from ..processing.processor import MMBertProcessor
 
 NO_HASHES = (
     "The data has no splits, and the model does not know which clips it was trained on, as after a download from the "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..models.processing import Encoded
+from ..processing.padding import Encoded
 
 ROWS_PER_TOKEN = 32  # feature rows that a batch may hold for each token that it may hold
 WINDOW_CLIPS = 2048

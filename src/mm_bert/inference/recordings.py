@@ -4,19 +4,21 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from ..media.extractor import Extractor, duration_of, sound_blocks
 from ..media.recording import Recording
-from ..media.settings import Extractors, extracted_modalities
+from ..media.settings import ExtractorSettings, extracted_modalities
 from ..media.speech import LONGEST_UTTERANCE
-from ..models.alignment import even_intervals
-from ..models.features import MODALITIES
-from ..models.processing import Clip, MMBertProcessor
-from .prediction import predict_in_detail
+from ..models.modeling import MMBertPreTrainedModel
+from ..processing.alignment import even_intervals
+from ..processing.features import MODALITIES
+from ..processing.processor import Clip, MMBertProcessor
+from .prediction import Prediction
+from .scoring import ScoringOptions, score_clips
 
 UTTERANCES_AT_ONCE = 32  # the features of no more than these are ever in memory
 
@@ -24,39 +26,36 @@ UTTERANCES_AT_ONCE = 32  # the features of no more than these are ever in memory
 class RecordingScorer:
     """Extracts features exactly as they were extracted for the model's training."""
 
-    def __init__(self, model: Any, processor: MMBertProcessor) -> None:
+    def __init__(self, model: MMBertPreTrainedModel, processor: MMBertProcessor) -> None:
         self.model, self.processor = model, processor
-        settings = Extractors.from_dict(processor.extractors)
+        settings = ExtractorSettings.from_dict(processor.extractors)
         modalities = [name for name in extracted_modalities(processor.extractors) if name in processor.feature_dims]
         self.extractor = Extractor(settings, ["words", *modalities], model.device)
 
-    def __call__(self, given: Clip, **options: Any) -> dict[str, Any]:
-        """`given` has a `recording`, and may have its `text` and features. `options` are `predict`'s."""
+    def __call__(self, given: Clip, **options: Unpack[ScoringOptions]) -> Prediction:
+        """`given` has a `recording`, and may have its `text` and features."""
         return self.score(self.stretches(given), given, **options)
 
-    def score(
-        self,
-        stretches: list[Recording],
-        given: Clip,
-        without: Collection[str] = (),
-        progress: bool = False,
-        **options: Any,
-    ) -> dict[str, Any]:
-        """The whole's score is the mean of the utterances', weighted by their durations."""
-        bar = tqdm(stretches, "Scoring", unit="utterance", leave=False, disable=None if progress else True)
-        clips = (self.clip(stretch, given, without) for stretch in bar)
-        utterances: list[dict[str, Any]] = []
+    def score(self, stretches: list[Recording], given: Clip, **options: Unpack[ScoringOptions]) -> Prediction:
+        """The whole's scores are the mean of the utterances', weighted by their durations."""
+        is_hidden = None if options.pop("progress", False) else True
+        bar = tqdm(stretches, "Scoring", unit="utterance", leave=False, disable=is_hidden)
+        clips = (self.clip(stretch, given, options.get("without", ())) for stretch in bar)
+        utterances, durations = [], []
         while some := list(islice(clips, UTTERANCES_AT_ONCE)):
-            prediction = predict_in_detail(self.model, self.processor, some, without=without, **options)
-            for clip, score, lacking in zip(some, *prediction, strict=True):
-                utterance = {key: clip[key] for key in ("start", "end", "text")} | {"score": float(score)}
-                utterances.append(utterance | {"missing": lacking if clip["text"] else ["text", *lacking]})
-        durations = [each["end"] - each["start"] for each in utterances]
-        return {
-            "score": float(np.average([each["score"] for each in utterances], weights=durations)),
-            "missing": [name for name in utterances[0]["missing"] if all(name in u["missing"] for u in utterances)],
-            "utterances": utterances,
-        }
+            for clip, scored in zip(some, score_clips(self.model, self.processor, some, **options), strict=True):
+                missing = scored.missing if clip["text"] else ["text", *scored.missing]
+                timed = {key: clip[key] for key in ("start", "end", "text")}
+                utterances.append(replace(scored, id=None, missing=missing, **timed))
+                durations.append(clip["end"] - clip["start"])
+        return Prediction(
+            self.model.config.target,
+            np.average([each.scores for each in utterances], axis=0, weights=durations),
+            id=given.get("id"),
+            missing=[name for name in utterances[0].missing if all(name in each.missing for each in utterances)],
+            warnings=list(dict.fromkeys(message for each in utterances for message in each.warnings)),
+            utterances=utterances,
+        )
 
     def stretches(self, given: Clip) -> list[Recording]:
         """A short recording, or one with its transcript or features, is one clip, as in training."""

@@ -14,7 +14,7 @@ MOST_WORKERS = 8  # each holds a batch's activations
 STARTING_WORKERS = Lock()
 
 
-def side_by_side(
+def map_on_threads(
     function: Callable[[Batch], Result], batches: Sequence[Batch], device: torch.device
 ) -> Generator[Result, None, None]:
     """`map`, on workers among which torch's threads are divided."""

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..models.errors import InputError, InputWarning, name_some
-from ..models.processing import Clip, Encoded, MMBertProcessor
+from ..errors import InputError, InputWarning, name_some
+from ..processing.padding import Encoded
+from ..processing.processor import Clip, MMBertProcessor
 
 # Distances are in the training data's standard deviations.
 FAR = 5.0  # of a column's root mean square
@@ -27,7 +28,7 @@ class FeatureWatch:
         self.scaling = {name: processor.scaling[name] for name in processor.feature_dims if name in processor.scaling}
         self.counts = dict.fromkeys(self.scaling, 0)
         self.sums = {name: np.zeros((2, len(each["mean"]))) for name, each in self.scaling.items()}
-        self.far_clips: list[str] = []
+        self.far_clips: dict[int, str] = {}  # ids, by position
         self.clips = 0
 
     def add(self, clips: Sequence[Clip], encoded: Sequence[Encoded]) -> None:
@@ -39,16 +40,19 @@ class FeatureWatch:
                     self.sums[name] += rows.sum(axis=0) / count, squares
                     self.counts[name] += 1
                     if np.count_nonzero(squares > FAR**2) > 2 * FAR_SHARE * len(squares):
-                        self.far_clips.append(str(clip.get("id", index)))
+                        self.far_clips[index] = str(clip.get("id", index))
         self.clips += len(clips)
         if self.clips - len(clips) < FIRST_LOOK <= self.clips:
             self._require_alike()
 
     def finish(self) -> None:
         self._require_alike()
-        if far := list(dict.fromkeys(self.far_clips)):
+        if far := list(self.far_clips.values()):
             message = f"The features of clips {name_some(far)} lie far outside those of training. Check their units."
             warnings.warn(message, InputWarning, stacklevel=2)
+
+    def warnings_of(self, position: int) -> list[str]:
+        return ["The features lie far outside those of training."] if position in self.far_clips else []
 
     def _require_alike(self) -> None:
         for name, count in self.counts.items():

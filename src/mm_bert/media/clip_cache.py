@@ -1,6 +1,7 @@
 """Keeps each finished part of each clip on disk, so that a stopped extraction goes on where it was."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,7 @@ from .recording import Recording
 class CachedClip:
     def __init__(self, folder: Path, extractor: Extractor, recording: Recording, text: str | None) -> None:
         self.extractor, self.recording, self.text = extractor, recording, text
-        status = Path(str(recording)).stat()
-        stretch = [str(recording), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        stretch += [recording.start, recording.end]
+        stretch = [content_hash(recording), recording.start, recording.end]
         self.files = {}
         for part in extractor.parts:
             heard = {"audio": [recording.channel], "vision": [], "words": [recording.channel, text]}[part]
@@ -38,3 +37,24 @@ class CachedClip:
     def read(self, part: str, column: str) -> Any:
         with np.load(self.files[part]) as columns:
             return columns.get(column)
+
+
+def content_hash(recording: Recording) -> str:
+    """By content, so that a file may be moved or copied. One that holds many clips is read once."""
+    if recording.file is None:
+        return _hash(recording)
+    status = recording.file.stat()
+    return _hash_of_file(recording.file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=4096)
+def _hash_of_file(file: Path, *status: int) -> str:
+    return _hash(Recording(file))
+
+
+def _hash(recording: Recording) -> str:
+    digest = xxhash.xxh3_128()
+    with recording.open() as content:
+        while block := content.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

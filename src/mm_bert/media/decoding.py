@@ -1,5 +1,6 @@
 """Reads sound and pictures from a local file, a little at a time, with PyAV."""
 
+import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +11,10 @@ from typing import Any
 import av
 import numpy as np
 
-from ..data.readers.cells import as_seconds
-from ..data.readers.failed_downloads import refuse_failed_download
-from ..models.errors import InputError
-from .recording import SAMPLE_RATE, Recording, Waveform
+from ..errors import InputError
+from ..failed_downloads import refuse_failed_download
+from ..typed_values import as_seconds
+from .recording import SAMPLE_RATE, FileInMemory, Recording, Waveform
 
 # FFmpeg also has formats that are lists of other files and URLs. These hold only their own data.
 CONTAINERS = "wav,w64,mp3,flac,ogg,mov,matroska,avi,aac,aiff,asf,amr,mpeg,mpegts,flv,caf"
@@ -23,16 +24,18 @@ FRAMES_AT_ONCE = 32  # a codec's frames last about 20 ms, too little to be worth
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Only local files are opened.")
-    refuse_failed_download(path)
+def _opened(source: Path | FileInMemory) -> Iterator[Any]:
+    if isinstance(source, Path):
+        if not source.is_file():
+            raise InputError(f"There is no file {source}. Only local files are opened.")
+        refuse_failed_download(source)
     options = {"protocol_whitelist": "file", "format_whitelist": CONTAINERS}
     try:
-        with av.open(f"file:{path}", container_options=options) as container:
+        file = f"file:{source}" if isinstance(source, Path) else io.BytesIO(source.content)
+        with av.open(file, "r", container_options=options) as container:
             yield container
     except av.FFmpegError as error:
-        raise InputError(f"{path} is damaged, or is not a recording ({error.strerror}).") from error
+        raise InputError(f"{Recording(source)} is damaged, or is not a recording ({error.strerror}).") from error
 
 
 def duration_of(recording: Recording) -> float:
@@ -138,7 +141,9 @@ def pictures(recording: Recording, rate: float) -> Iterator[np.ndarray]:
 
 
 def has_pictures(recording: Recording) -> bool:
-    with _opened(Path(str(recording))) as container:
+    if isinstance(recording.source, Waveform):
+        return False
+    with _opened(recording.source) as container:
         return _video_stream(container) is not None
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..models.alignment import even_intervals
-from ..models.errors import InputError
+from ..errors import InputError
+from ..processing.alignment import even_intervals
 from .recording import LONGEST_CLIP, Recording
-from .settings import PARTS, Extractors
+from .settings import PARTS, ExtractorSettings
 
 try:
     from .decoding import duration_of, has_pictures, pictures, read_sound, sound_blocks
@@ -34,7 +34,7 @@ class Extractor:
     Threads take turns: the speech detector, OpenCV's cascade and Whisper all keep state during a call.
     """
 
-    def __init__(self, settings: Extractors, parts: Collection[str], device: Any = None) -> None:
+    def __init__(self, settings: ExtractorSettings, parts: Collection[str], device: Any = None) -> None:
         self.parts = [part for part in PARTS if part in parts]
         self.device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
         for model, revision, *_ in map(PARTS.__getitem__, self.parts):

@@ -11,9 +11,9 @@ import torch
 from transformers import AutoModel
 from transformers.image_processing_base import ImageProcessingMixin
 
-from ..models.errors import InputError
+from ..errors import InputError
 from .pretrained import load_pretrained
-from .settings import Extractors
+from .settings import ExtractorSettings
 
 SEARCH_SIZES = (120, 240)  # the picture's shorter side; the slower second finds smaller faces
 FOLLOWED_FACE = 40  # pixels; a face that was seen before is looked for at about this size
@@ -49,7 +49,7 @@ class FaceFinder:
 
 
 class FaceEncoder:
-    def __init__(self, settings: Extractors, device: Any) -> None:
+    def __init__(self, settings: ExtractorSettings, device: Any) -> None:
         name, revision = settings.face_encoder, settings.face_encoder_revision
         self.model = load_pretrained(AutoModel, name, revision, device)
         self.model = getattr(self.model, "vision_model", self.model)  # CLIP and its kin hold a text model too

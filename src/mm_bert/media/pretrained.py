@@ -7,8 +7,8 @@ import torch
 import xxhash
 from transformers.utils import cached_file
 
-from ..models.backbone import NO_HUB_KERNELS, require_all_weights
-from ..models.errors import InputError
+from ..errors import InputError
+from ..pretrained import NO_HUB_KERNELS, require_all_weights
 
 
 def pinned_revision(name: str, revision: str | None) -> str:

@@ -1,14 +1,18 @@
 """Names a stretch of a recording."""
 
+import io
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..models.errors import InputError
+from ..errors import InputError
 
 SAMPLE_RATE = 16_000
 LONGEST_CLIP = 120.0  # seconds
+RECORDING_KEYS = ("bytes", "path", "array", "raw")  # of a dict that holds a recording
 SOUND_SUFFIXES = (".wav", ".mp3", ".flac", ".opus", ".oga", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".amr")
 MEDIA_SUFFIXES = (
     *SOUND_SUFFIXES,
@@ -23,9 +27,15 @@ class Waveform:
     rate: int
 
 
+@dataclass(frozen=True, eq=False)
+class FileInMemory:
+    content: bytes
+    name: str
+
+
 @dataclass(frozen=True)
 class Recording:
-    source: Path | Waveform
+    source: Path | Waveform | FileInMemory
     start: float = 0.0  # seconds
     end: float | None = None
     channel: int | None = None  # from 0; None mixes them
@@ -35,11 +45,36 @@ class Recording:
             raise InputError(f"{self} needs a start of at least 0 and a later end, not {self.start} and {self.end}.")
 
     def __str__(self) -> str:
-        return str(self.source) if isinstance(self.source, Path) else "the waveform"
+        if isinstance(self.source, Waveform):
+            return "the waveform"
+        return str(self.source) if isinstance(self.source, Path) else self.source.name
+
+    @property
+    def file(self) -> Path | None:
+        return self.source if isinstance(self.source, Path) else None
+
+    @property
+    def may_have_pictures(self) -> bool:
+        return not isinstance(self.source, Waveform) and not str(self).lower().endswith(SOUND_SUFFIXES)
+
+    def open(self) -> BinaryIO:
+        """The bytes by which it is known."""
+        if isinstance(self.source, Waveform):
+            return io.BytesIO(str(self.source.rate).encode() + self.source.samples.tobytes())
+        return self.source.open("rb") if isinstance(self.source, Path) else io.BytesIO(self.source.content)
 
 
 def is_media_file(name: str | Path) -> bool:
     return str(name).lower().endswith(MEDIA_SUFFIXES)
+
+
+def held_source(value: Any) -> Waveform | FileInMemory | None:
+    """The recording that a value of an `Audio` column holds, decoded or not. None if it only names a file."""
+    if not isinstance(value, Mapping):
+        return None
+    if value.keys() & {"raw", "array"}:
+        return as_waveform(value.get("raw", value.get("array")), value.get("sampling_rate"))
+    return FileInMemory(value["bytes"], value.get("path") or "the recording") if value.get("bytes") else None
 
 
 def as_waveform(samples: object, rate: object) -> Waveform:

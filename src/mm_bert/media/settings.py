@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ..models.errors import InputError
-from ..models.features import MODALITIES
-from ..models.settings import check_settings, setting
+from ..errors import InputError
+from ..processing.features import MODALITIES
+from ..settings import check_settings, setting
 
 METHOD = 1  # goes up when the same settings would give other features
 FOREIGN_FEATURES = (
@@ -16,7 +16,7 @@ FOREIGN_FEATURES = (
 
 
 @dataclass(frozen=True)
-class Extractors:
+class ExtractorSettings:
     voice_encoder: str = setting("openai/whisper-small", "the speech encoder's Hub id")
     voice_layer: int | None = setting(None, "the layer to read; by default, the middle one", at_least=1)
     voice_rate: int = setting(10, "voice frames a second", at_least=1, below=51)
@@ -37,7 +37,7 @@ class Extractors:
             raise InputError("The model's features were made by a later release of mm_bert. Upgrade mm_bert.")
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any] | None) -> "Extractors":
+    def from_dict(cls, values: Mapping[str, Any] | None) -> "ExtractorSettings":
         known = [entry.name for entry in fields(cls)]
         if unknown := [name for name in values or {} if name not in known]:
             raise InputError(f"There is no extractor setting {unknown[0]!r}. Choose from {', '.join(known)}.")

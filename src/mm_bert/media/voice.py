@@ -8,18 +8,18 @@ import torch
 from torch import Tensor
 from transformers import AutoFeatureExtractor, AutoModel
 
-from ..models.alignment import even_intervals
-from ..models.errors import InputError
+from ..errors import InputError
+from ..processing.alignment import even_intervals
 from .pretrained import load_pretrained
 from .recording import SAMPLE_RATE
-from .settings import Extractors
+from .settings import ExtractorSettings
 
 WINDOW = 30 * SAMPLE_RATE  # the most that Whisper has positions for
 SHORTEST = SAMPLE_RATE // 10
 
 
 class VoiceEncoder:
-    def __init__(self, settings: Extractors, device: Any) -> None:
+    def __init__(self, settings: ExtractorSettings, device: Any) -> None:
         name, revision = settings.voice_encoder, settings.voice_encoder_revision
         model = load_pretrained(AutoModel, name, revision, device)
         self.is_whisper = model.config.model_type == "whisper"

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from transformers import AutoConfig, WhisperForConditionalGeneration, WhisperProcessor
 
-from ..models.errors import InputError
+from ..errors import InputError
 from .pretrained import load_pretrained
 from .recording import SAMPLE_RATE
-from .settings import Extractors
+from .settings import ExtractorSettings
 from .speech import Span
 from .voice import SHORTEST, WINDOW, whisper_states
 from .word_times import FRAME, best_path, without_silence
@@ -21,7 +21,7 @@ WORDS_PER_WINDOW = 140
 
 
 class Whisper:
-    def __init__(self, settings: Extractors, device: Any) -> None:
+    def __init__(self, settings: ExtractorSettings, device: Any) -> None:
         name, revision = settings.transcriber, settings.transcriber_revision
         if AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False).model_type != "whisper":
             raise InputError(f"The transcriber must be a Whisper model, and {name} is not.")

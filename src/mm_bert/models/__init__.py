@@ -1,4 +1,1 @@
-"""Configs, models and the processor.
-
-The folder is flat and imports only its own siblings, so that a checkpoint can carry it to the Hub as remote code.
-"""
+"""The base model, its encoder, and a folder for each fusion."""

@@ -1,11 +1,12 @@
 """Small pieces that fusion blocks share."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .configuration_base import WordShiftConfig
+from .configuration import WordShiftConfig
 
 
 class Stream(NamedTuple):
@@ -18,9 +19,20 @@ class Stream(NamedTuple):
 class Fused(NamedTuple):
     """What a fusion block returns."""
 
-    states: Tensor  # (B, L, H); after the encoder, the first token's (B, 1, H) is enough
+    states: Tensor | None = None  # (B, L, H); after the encoder, the first token's (B, 1, H) is enough
     attention: Tensor | None = None  # (B, L, keys)
     shift: Tensor | None = None  # (B, L), the length of each word's shift over the word's own
+    pooled: Tensor | None = None  # (B, output_width), which the head reads in place of the first token
+    losses: Mapping[str, Tensor] | None = None  # means over the clips, already weighted, that training adds
+
+
+class Supervision(NamedTuple):
+    """What a fusion may see in training, if its `forward` has an argument `supervision`."""
+
+    labels: Tensor  # as the target encodes them
+    indices: Tensor | None = None  # (B,), each clip's place in the training split
+    extra_labels: Mapping[str, Tensor] | None = None  # (B,) for each extra label column; NaN where a clip has none
+    clip_state: dict[str, Tensor] | None = None  # from the fusion's `new_clip_state`, a row for each training clip
 
 
 class WordShift(nn.Module):

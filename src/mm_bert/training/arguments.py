@@ -2,17 +2,18 @@
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from ..models.errors import InputError
-from ..models.features import MODALITIES, parse_modalities
+from ..errors import InputError
 from ..models.registry import model_class_named
-from ..models.settings import check_settings, setting, settings_of
+from ..processing.features import MODALITIES, parse_modalities
+from ..settings import check_settings, setting, settings_of
 from .recipes import BERT_BASE, overridden, recipe_settings
 from .warm_start import architecture_of
 
 ALL_MODALITIES = ",".join(["text", *MODALITIES])
+LARGE_DATA = 5000  # training clips; past this, later epochs only overfit
 # A comparison sets these itself, or has no use for them.
 NOT_FOR_A_GRID = {"model", "modalities", "seed", "skip_test", "overwrite", "resume"}
 NOT_FOR_A_GRID |= {"push_to_hub", "hub_model_id", "hub_public"}
@@ -29,9 +30,9 @@ class Recipe:
     max_length: int | None = setting(None, "the most tokens of a clip; by default, the backbone's limit", at_least=3)
     seed: int = setting(0, "seeds the new weights, the order of clips and dropout", at_least=0, below=2**32)
 
-    epochs: int = setting(5, "passes over the training split", at_least=1)
-    patience: int = setting(3, "stop after this many epochs with no better validation MAE", at_least=1)
-    batch_size: int = setting(16, "clips in each forward pass of each process", at_least=1)
+    epochs: int | None = setting(None, "passes over the training split; by default 5, or 3 if large", at_least=1)
+    patience: int = setting(3, "stop after this many epochs with no better validation score", at_least=1)
+    batch_size: int | None = setting(None, "clips in each forward pass; by default 16, or 32 if large", at_least=1)
     gradient_accumulation_steps: int = setting(1, "forward passes for each update", at_least=1)
     learning_rate: float = setting(5e-5, "the backbone's peak learning rate", at_least=0)
     layer_decay: float = setting(1.0, "each backbone layer's rate, over that of the layer above", at_least=0)
@@ -43,8 +44,9 @@ class Recipe:
     max_grad_norm: float = setting(1.0, "clip the gradient to this norm; 0 turns clipping off", at_least=0)
     freeze_embeddings: bool = setting(True, "keep the backbone's embeddings as they are")
     backbone_dropout: float | None = setting(None, "by default, the backbone's own", at_least=0, below=1)
+    lora_rank: int | None = setting(None, "train and save a LoRA adapter of this rank, not the backbone", at_least=1)
     mixed_precision: str = setting(
-        "auto", "auto is bf16 on a GPU, fp16 on an older one, and no elsewhere", choices=("auto", "no", "bf16", "fp16")
+        "auto", "auto is bf16 where that is faster, and fp16 on an older GPU", choices=("auto", "no", "bf16", "fp16")
     )
 
 
@@ -74,31 +76,42 @@ class TrainingArguments(Recipe):
         if self.overwrite and self.resume:
             raise InputError("Choose one of overwrite and resume.")
 
+    def for_clips(self, count: int) -> Self:
+        """With the defaults that depend on the size of the training split."""
+        epochs, batch_size = (3, 32) if count >= LARGE_DATA else (5, 16)
+        return replace(self, epochs=self.epochs or epochs, batch_size=self.batch_size or batch_size)
+
     @property
     def feature_names(self) -> list[str] | None:
         """The modalities asked for, text aside."""
         return None if self.modalities is None else parse_modalities(self.modalities)
 
 
-def spelt_out(settings: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """The settings, over those of their `recipe`, over `base`, over those of the model that they start from."""
-    own, base = dict(settings), base or {}
-    recipe = own.pop("recipe", "default")
-    own |= {name: str(own[name]) for name in ("backbone", "init_from") if own.get(name)}
-    if own.get("backbone") and own.get("init_from"):
+def resolve_settings(given: Mapping[str, Any], recorded: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """All settings, with the recipe written out. `recorded` are those of a run that is replayed."""
+    given, recorded = dict(given), recorded or {}
+    recipe = given.pop("recipe", "default")
+    given |= {name: str(given[name]) for name in ("backbone", "init_from") if given.get(name)}
+    if given.get("backbone") and given.get("init_from"):
         raise InputError("Choose one of backbone and init_from: a trained model brings its own backbone.")
-    stated = overridden(base, own)
-    start = stated.get("init_from")
-    inherited = architecture_of(start, stated.get("model")) if start else {}
-    named = recipe_settings(recipe, (inherited | stated).get("model", Recipe.model))
-    if start:
-        named.pop("backbone", None)
-    return inherited | overridden(overridden(base, named), own)
+
+    # The starting point and the kind of model decide what the other sources hold.
+    stated = overridden(recorded, given)
+    earlier_model = stated.get("init_from")
+    inherited = architecture_of(earlier_model, stated.get("model")) if earlier_model else {}
+    of_recipe = recipe_settings(recipe, stated.get("model") or inherited.get("model") or Recipe.model)
+    if earlier_model:
+        of_recipe.pop("backbone", None)
+
+    settings: dict[str, Any] = {}
+    for source in (inherited, recorded, of_recipe, given):  # each overrides those before it
+        settings = overridden(settings, source)
+    return settings
 
 
 def split_settings(settings: dict[str, Any]) -> tuple[TrainingArguments, dict[str, Any]]:
     """Sort keyword settings into training arguments and the model's config fields."""
-    settings = spelt_out(settings)
+    settings = resolve_settings(settings)
     known = [entry.name for entry in settings_of(TrainingArguments)]
     own = {name: value for name, value in settings.items() if name in known}
     if isinstance(own.get("modalities"), list | tuple):

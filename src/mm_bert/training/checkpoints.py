@@ -10,8 +10,9 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
 
-from ..models.errors import InputError
+from ..errors import InputError
 from ..outputs import DRAFTS_FOLDER, move_into_place
 
 
@@ -20,10 +21,7 @@ class Progress:
     step: int = 0
     epoch_loss: float = 0.0  # summed over the clips of the epoch so far
     history: list[dict[str, float]] = field(default_factory=list)  # each epoch's loss and validation metrics
-
-    @property
-    def best(self) -> dict[str, float]:
-        return min(self.history, key=lambda epoch: epoch["mae"])
+    best_epoch: int = 0
 
 
 class Checkpoints:
@@ -34,8 +32,16 @@ class Checkpoints:
         self.state_file = folder / "state.safetensors"
         self.drafts = folder / DRAFTS_FOLDER
 
-    def save(self, model: Any, optimizer: Any, progress: Progress, record: dict[str, Any]) -> None:
+    def save(
+        self,
+        model: nn.Module,
+        optimizer: Any,
+        clip_state: dict[str, Tensor],
+        progress: Progress,
+        record: dict[str, Any],
+    ) -> None:
         tensors = {f"model/{name}": weight for name, weight in model.state_dict().items()}
+        tensors |= {f"clips/{name}": state for name, state in clip_state.items()}
         for index, moments in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{name}": moment for name, moment in moments.items()}
         scaler = optimizer.scaler.state_dict() if optimizer.scaler else None
@@ -45,18 +51,21 @@ class Checkpoints:
             if not progress.history or file != self._epoch_file(progress):
                 file.unlink()
 
-    def save_best(self, model: Any, progress: Progress) -> None:
+    def save_best(self, model: nn.Module, progress: Progress) -> None:
         self._write(self._epoch_file(progress), model.state_dict(), {})
 
-    def restore(self, model: Any, optimizer: Any) -> Progress:
+    def restore(self, model: nn.Module, optimizer: Any, clip_state: dict[str, Tensor]) -> Progress:
         header = self.header()
         weights: dict[str, torch.Tensor] = {}
         moments: dict[int, dict[str, torch.Tensor]] = {}
         for key, tensor in load_file(self.state_file).items():
-            match key.split("/"):
+            match key.split("/", 1):
                 case ["model", name]:
                     weights[name] = tensor
-                case ["optimizer", index, name]:
+                case ["clips", name]:
+                    clip_state[name].copy_(tensor)
+                case ["optimizer", place]:
+                    index, name = place.split("/")
                     moments.setdefault(int(index), {})[name] = tensor.clone()  # the file will be replaced
         model.load_state_dict(weights)
         optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
@@ -64,7 +73,7 @@ class Checkpoints:
             optimizer.scaler.load_state_dict(header["scaler"])
         return Progress(**header["progress"])
 
-    def restore_best(self, model: Any, progress: Progress) -> None:
+    def restore_best(self, model: nn.Module, progress: Progress) -> None:
         model.load_state_dict(load_file(self._epoch_file(progress)))
 
     def header(self) -> dict[str, Any]:
@@ -83,7 +92,7 @@ class Checkpoints:
             self.folder.rmdir()
 
     def _epoch_file(self, progress: Progress) -> Path:
-        return self.folder / f"epoch-{progress.best['epoch']}.safetensors"
+        return self.folder / f"epoch-{progress.best_epoch}.safetensors"
 
     def _write(self, file: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
         drafts = self.drafts

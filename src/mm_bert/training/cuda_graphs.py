@@ -1,16 +1,18 @@
 """Replays the forward and backward passes as CUDA graphs, since at these sizes a GPU mostly waits for launches."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..models.configuration_base import token_limit
-from ..models.layouts import LARGEST_RECTANGLE
-from ..models.packed_encoder import PACKED_MODEL_TYPES
-from ..models.registry import is_built_in
+from ..carried_code import is_built_in
+from ..models.configuration import MMBertConfig
+from ..models.encoder.layouts import LARGEST_RECTANGLE
+from ..models.encoder.packed import PACKED_MODEL_TYPES
+from ..models.modeling import MMBertForSequenceClassification
+from ..pretrained import token_limit
 from .arguments import TrainingArguments
 
 Batch = dict[str, Tensor]
@@ -19,19 +21,21 @@ MOST_ROWS = 2**17  # of one modality in a batch
 MOST_GRAPHS = 96
 
 
-def can_use_graphs(model: Any, arguments: TrainingArguments, accelerator: Accelerator) -> bool:
+def can_use_graphs(
+    model: MMBertForSequenceClassification, arguments: TrainingArguments, accelerator: Accelerator
+) -> bool:
     """A graph holds neither an exchange between processes nor a wait for the GPU, which other code may have."""
     is_known = is_built_in(type(model)) and model.config.text_config.model_type in PACKED_MODEL_TYPES
     is_plain = accelerator.num_processes == 1 and accelerator.scaler is None and not arguments.activation_checkpointing
     return arguments.cuda_graphs and accelerator.device.type == "cuda" and is_known and is_plain
 
 
-def with_round_lengths(batch: Batch, config: Any) -> Batch:
+def with_round_lengths(batch: Batch, config: MMBertConfig) -> Batch:
     """Pad further, so that a few shapes serve every batch. Tokens cost the most, so their steps are the finest."""
     tokens = min(-(-batch["input_ids"].shape[1] // 16) * 16, token_limit(config.text_config))
     padded = {}
     for key, tensor in batch.items():
-        if tensor.ndim > 1:
+        if tensor.ndim > 1 and key != "labels":
             has_frames = key.startswith(tuple(config.feature_dims)) and not config.word_aligned
             length = 1 << (tensor.shape[1] - 1).bit_length() if has_frames else tokens
             filler = config.text_config.pad_token_id if key == "input_ids" else 0

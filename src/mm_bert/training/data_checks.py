@@ -1,34 +1,77 @@
 """Finds what is wrong with the data before any time is spent on training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import xxhash
 
 from ..data.access import column_of, iter_chunks
 from ..data.facts import DataFacts, facts_of, merged, recorded_facts
-from ..data.labels import checked_labels, refuse_undeclared_scale
+from ..data.labels import encoded_labels, target_of
+from ..data.loading import load_dataset
 from ..data.marks import has_own_id
+from ..data.options import IdleOption
+from ..data.sources import is_loaded
 from ..data.splits import SPLITS, check_ids
-from ..inference.prediction import check_features
+from ..errors import InputError
+from ..inference.feature_checks import check_features
 from ..inference.unlike_features import FeatureWatch
-from ..models.errors import InputError, name_some
-from ..models.findings import Findings
-from ..models.label_scale import checked_range
-from ..models.processing import MMBertProcessor
+from ..processing.processor import MMBertProcessor
+from ..processing.report import InputReport
+from ..targets.base import Target
+from ..targets.scales import checked_range
+from .arguments import ALL_MODALITIES
+
+LABEL_OPTIONS = {"label_range", "task"}  # these also apply to data that is already loaded
 
 
-def checked_splits(data: Any) -> dict[str, Any]:
+@dataclass
+class TrainingData:
+    """Splits that were found fit to train on."""
+
+    splits: dict[str, Any]
+    facts: DataFacts  # of the training split
+
+    @classmethod
+    def of(cls, data: Any, options: Mapping[str, Any], modalities: str | None, cpu: bool) -> "TrainingData":
+        """`data` is what `load_dataset` takes or gives, and `options` are its options."""
+        if isinstance(data, cls):
+            return data
+        if not is_loaded(data) or (options.keys() - LABEL_OPTIONS and not _has_facts(data)):
+            data = load_dataset(data, modalities=modalities or ALL_MODALITIES, cpu=cpu, **options)
+        elif idle := [name for name in options if name not in LABEL_OPTIONS]:
+            raise IdleOption(idle[0], "data that is already loaded", "to be given to load_dataset")
+        splits = _checked_splits(data)
+        facts = with_label_options(facts_of(splits["train"]), options)
+        merged([recorded for clips in splits.values() if (recorded := recorded_facts(clips))] or [facts])
+        return cls(splits, facts)
+
+
+def with_label_options(facts: DataFacts, options: Mapping[str, Any]) -> DataFacts:
+    label_range = options.get("label_range")
+    stated = facts.label_range if label_range is None else list(checked_range(label_range))
+    return replace(facts, label_range=stated, task=options.get("task") or facts.task)
+
+
+def fitted_target(splits: Mapping[str, Any], facts: DataFacts) -> Target:
+    """The target that the labels of every split call for, with what it learns from those of training."""
+    target = target_of(splits.values(), facts)
+    return target.fitted(encoded_labels(splits["train"], target))
+
+
+def _has_facts(data: Mapping[str, Any]) -> bool:
+    return any(map(recorded_facts, data.values()))
+
+
+def _checked_splits(data: Mapping[str, Any]) -> dict[str, Any]:
     for split in ("train", "validation"):
-        if not isinstance(data, Mapping) or len(data.get(split, ())) == 0:
+        if len(data.get(split, ())) == 0:
             raise InputError(
                 f"Training needs a {split} split, and the data has none. Add a split column, or give clips of at "
                 "least three videos or speakers so that the splits can be drawn. --columns group=NAME says which "
                 "column names them."
             )
-    if unknown := [name for name in data if name not in SPLITS]:
-        raise InputError(f"The data has the splits {name_some(unknown)}. Call them train, validation or test.")
     splits = {split: data[split] for split in SPLITS if len(data.get(split, ()))}
     check_ids(
         (clip_id, split)
@@ -36,40 +79,24 @@ def checked_splits(data: Any) -> dict[str, Any]:
         for clip_id, position in zip(column_of(clips, "id"), column_of(clips, "position"), strict=True)
         if has_own_id({"id": clip_id, "position": position})
     )
-    if any(any(column_of(clips, "path")) for clips in splits.values()):
-        raise InputError("The data has a column 'path'. To train on recordings, give a table's file that names them.")
     return splits
 
 
-def checked_facts(data: Mapping[str, Any], label_range: Sequence[float] | None = None) -> DataFacts:
-    """The training split's facts, once the labels of every split are found to be on its scale."""
-    facts = facts_of(data["train"])
-    merged([recorded for clips in data.values() if (recorded := recorded_facts(clips))] or [facts])
-    if label_range is not None:
-        facts.label_range = list(checked_range(label_range))
-    labels = {split: checked_labels(clips, facts.scale) for split, clips in data.items()}
-    if np.ptp(labels["train"]) == 0:
-        raise InputError(f"Every training clip has the label {labels['train'][0]:g}, so there is nothing to learn.")
-    if facts.label_range is None:
-        refuse_undeclared_scale(np.concatenate(list(labels.values())), facts.scale)
-    return facts
-
-
 def check_clips(
-    data: Mapping[str, Any], processor: MMBertProcessor, label_range: Sequence[float], allow_unlike_features: bool
+    data: Mapping[str, Any], processor: MMBertProcessor, target: Target, allow_unlike_features: bool
 ) -> str:
     """Put every clip through the processor once. Returns a fingerprint of all that the model will see."""
-    findings, digest = Findings(), xxhash.xxh3_128()
+    report, digest = InputReport(), xxhash.xxh3_128()
     for name in sorted(data):
         check_features(processor, data[name])
-        digest.update(name.encode() + checked_labels(data[name], label_range).tobytes())
+        digest.update(name.encode() + encoded_labels(data[name], target).tobytes())
         watch = FeatureWatch(processor)
         for chunk in iter_chunks(data[name]):
-            encoded = processor.encode(chunk, findings)
+            encoded = processor.encode(chunk, report)
             digest.update(b"".join(array.tobytes() for inputs in encoded for array in inputs.values()))
             if name != "train" and not allow_unlike_features:
                 watch.add(chunk, encoded)
         watch.finish()
-    findings.require_known_language()
-    findings.warn()
+    report.require_known_language()
+    report.warn()
     return digest.hexdigest()

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,34 +13,41 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from tqdm.auto import tqdm
 
-from ..data.access import column_of, iter_chunks
-from ..evaluation.metrics import compute_metrics
-from ..inference.prediction import score_encoded
-from ..models.errors import InputError
-from ..models.findings import Findings
-from ..models.processing import MMBertProcessor
+from ..data.access import iter_chunks
+from ..data.labels import encoded_labels
+from ..errors import InputError
+from ..formatting import metric_title
+from ..inference.scoring import score_encoded
+from ..models.modeling import MMBertForSequenceClassification
+from ..processing.processor import MMBertProcessor
+from ..processing.report import InputReport
 from .arguments import TrainingArguments
 from .checkpoints import Checkpoints, Progress
 from .interruption import TrainingInterrupted, stop_requests
-from .updates import Updater
+from .updates import LossFunction, Updater
 
 
 @dataclass
 class TrainingLoop:
-    model: Any
+    model: MMBertForSequenceClassification
     processor: MMBertProcessor
     data: Mapping[str, Any]
     arguments: TrainingArguments
     accelerator: Accelerator
     checkpoints: Checkpoints
     record: dict[str, Any]
+    compute_loss: LossFunction
+    on_epoch_end: Callable[[int, dict[str, float]], object]
 
     def run(self) -> Progress:
         """Train to the end, and leave the best epoch's weights in the model."""
         accelerator = self.accelerator
-        update = Updater(self.model, self.processor, self.data["train"], self.arguments, accelerator)
+        update = Updater(
+            self.model, self.processor, self.data["train"], self.arguments, accelerator, self.compute_loss
+        )
+        clip_state = update.supervisor.clip_state
         can_resume = self.arguments.resume and self.checkpoints.state_file.exists()
-        progress = self.checkpoints.restore(self.model, update.optimizer) if can_resume else Progress()
+        progress = self.checkpoints.restore(self.model, update.optimizer, clip_state) if can_resume else Progress()
         shown = self.arguments.progress and accelerator.is_main_process
         bar = tqdm(desc="Training", total=update.total_steps, initial=progress.step, disable=None if shown else True)
         saved_at = time.monotonic()
@@ -64,7 +71,7 @@ class TrainingLoop:
                     self._end_epoch(progress, shown)
                 if ends_epoch or must_stop or must_save:
                     if accelerator.is_main_process:
-                        self.checkpoints.save(self.model, update.optimizer, progress, self.record)
+                        self.checkpoints.save(self.model, update.optimizer, clip_state, progress, self.record)
                     accelerator.wait_for_everyone()
                     saved_at = time.monotonic()
                 if must_stop:
@@ -83,30 +90,35 @@ class TrainingLoop:
 
     def _end_epoch(self, progress: Progress, shown: bool) -> None:
         epoch, loss = len(progress.history) + 1, progress.epoch_loss / len(self.data["train"])
-        scores, labels = self.scores_on("validation", progress.step), column_of(self.data["validation"], "label")
-        metrics = compute_metrics(scores, labels, self.model.config.label_range)
+        target = self.model.config.target
+        labels = encoded_labels(self.data["validation"], target)
+        metrics = target.metrics(self.scores_on("validation", progress.step), labels)
         progress.history.append({"epoch": epoch, "loss": loss, **metrics})
         progress.epoch_loss = 0.0
-        if progress.best["epoch"] == epoch and self.accelerator.is_main_process:
+        progress.best_epoch = int(max(progress.history, key=target.merit)["epoch"])
+        if progress.best_epoch == epoch and self.accelerator.is_main_process:
             self.checkpoints.save_best(self.model, progress)
         logged = {"train/loss": loss} | {f"validation/{name}": value for name, value in metrics.items()}
         self.accelerator.log(logged, step=progress.step)
         if shown:
-            tqdm.write(f"Epoch {epoch}: training loss {loss:.3f}, validation MAE {metrics['mae']:.3f}", sys.stderr)
+            main = f"{metric_title(target.main_metric)} {metrics[target.main_metric]:.3f}"
+            tqdm.write(f"Epoch {epoch}: training loss {loss:.3f}, validation {main}", sys.stderr)
+        self.on_epoch_end(epoch, {"loss": loss, **metrics})
 
     def _out_of_patience(self, progress: Progress) -> bool:
-        return bool(progress.history) and len(progress.history) - progress.best["epoch"] >= self.arguments.patience
+        return bool(progress.history) and len(progress.history) - progress.best_epoch >= self.arguments.patience
 
 
 def predict_on_all_processes(
-    model: Any, processor: MMBertProcessor, clips: Any, accelerator: Accelerator
+    model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Any, accelerator: Accelerator
 ) -> np.ndarray:
     """Each process scores its share, and one exchange puts every score in its place."""
     processes = accelerator.num_processes
     chunks = iter_chunks(clips, range(accelerator.process_index, len(clips), processes))
-    own = score_encoded(model, processor, (processor.encode(chunk, Findings()) for chunk in chunks))
-    scores = np.empty(len(clips))
-    for process, share in enumerate(gather_object([own])):
+    own = score_encoded(model, processor, (processor.encode(chunk, InputReport()) for chunk in chunks))
+    shares = gather_object([own])
+    scores = np.empty((len(clips), *shares[0].shape[1:]))
+    for process, share in enumerate(shares[: len(clips)]):
         scores[process::processes] = share
     return scores
 

@@ -1,14 +1,39 @@
 """LoRA for the backbone, with the new layers trained and saved in full."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from ..models.modeling import MMBertForSequenceClassification
+
+if TYPE_CHECKING:
+    from peft import PeftModel
 
 
-def with_lora(model: Any, **options: Any) -> Any:
+def with_lora(model: MMBertForSequenceClassification, **options: Any) -> "PeftModel":
     """Wrap a model with PEFT. `options` are those of `peft.LoraConfig`, such as `r`."""
-    from peft import LoraConfig, get_peft_model  # an optional dependency
+    try:
+        from peft import LoraConfig, get_peft_model
+    except ModuleNotFoundError as error:
+        raise InputError('LoRA needs peft. Install the extra: pip install "mm_bert[lora]".') from error
 
     # The attention's query and value, as BERT and RoBERTa, DistilBERT and ModernBERT name them.
     options.setdefault("target_modules", r"backbone\..*\.(query|value|q_lin|v_lin|Wqkv)")
-    new_layers = ["head"] if model.fusion is None else ["fusion", "head"]
+    # An adapter fits one version of its backbone, and a Hub model may change.
+    options.setdefault("revision", getattr(model.backbone.config, "_commit_hash", None))
+    new_layers = [name for name, _ in model.named_children() if name != "backbone"]
     options["modules_to_save"] = [*new_layers, *options.get("modules_to_save", ())]
     return get_peft_model(model, LoraConfig(**options))
+
+
+def save_adapter(adapted: "PeftModel", folder: Path) -> None:
+    """A model that did not start from a plain backbone is saved merged, since its start may not stay as it is."""
+    model = adapted.get_base_model()
+    if not model.name_or_path or not model.started_from_backbone:
+        adapted.merge_and_unload().save_pretrained(folder)
+        return
+    config = adapted.active_peft_config
+    if (backbone := Path(model.name_or_path)).is_dir():
+        config.base_model_name_or_path = str(backbone.absolute())
+    adapted.save_pretrained(folder, save_embedding_layers=False)
+    model.config.save_pretrained(folder)

@@ -1,40 +1,48 @@
 """Makes a model and a processor that fit a training split."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from ..data.access import column_of, iter_clips
 from ..data.facts import DataFacts, facts_of
 from ..data.seen import SeenClips
-from ..inference.loading import load_trained, require_pytorch
-from ..models.configuration_base import token_limit
-from ..models.errors import InputError
-from ..models.processing import MMBertProcessor
+from ..errors import InputError, InputWarning
+from ..hub.loading import load_trained, require_pytorch
+from ..models.modeling import MMBertForSequenceClassification
 from ..models.registry import model_class_named
+from ..pretrained import token_limit
+from ..processing.processor import MMBertProcessor
+from ..targets.base import Target
+from ..targets.number import Number
+from ..targets.scales import STANDARD_RANGE, checked_range
 from .arguments import TrainingArguments, split_settings
-from .data_checks import checked_facts
+from .data_checks import fitted_target, with_label_options
 from .warm_start import copy_trained_layers, shared_modalities
 
 
 def new_model(
     train_split: Any, label_range: Sequence[float] | None = None, **settings: Any
-) -> tuple[Any, MMBertProcessor]:
-    """A new model and its fitted processor, for a training loop of your own.
+) -> tuple[MMBertForSequenceClassification, MMBertProcessor]:
+    """A new model and its fitted processor, for `mm_bert.Trainer` or a training loop of your own.
 
-    `settings` are `model`, `backbone` or `init_from`, `modalities`, `max_length` and the model's config fields.
+    `settings` are `model`, `backbone` or `init_from`, `modalities`, `max_length`, `task` and the config's fields.
     """
-    has_labels = any(label is not None for label in column_of(train_split, "label"))
-    facts = checked_facts({"train": train_split}, label_range) if has_labels else facts_of(train_split)
-    facts.label_range = facts.label_range if label_range is None else list(label_range)
-    model, processor = build_model(train_split, facts, *split_settings(settings))
+    options = {"label_range": label_range, "task": settings.pop("task", None)}
+    facts = with_label_options(facts_of(train_split), options)
+    if any(label is not None for label in column_of(train_split, "label")):
+        target = fitted_target({"train": train_split}, facts)
+    else:
+        target = Number(label_range=checked_range(facts.label_range or STANDARD_RANGE))
+    model, processor = build_model(train_split, facts, target, *split_settings(settings))
     processor.seen_clips = SeenClips.of(processor).with_split("train", train_split).to_json()
     return model, processor
 
 
 def build_model(
-    train_split: Any, facts: DataFacts, arguments: TrainingArguments, config_fields: dict[str, Any]
-) -> tuple[Any, MMBertProcessor]:
+    train_split: Any, facts: DataFacts, target: Target, arguments: TrainingArguments, config_fields: dict[str, Any]
+) -> tuple[MMBertForSequenceClassification, MMBertProcessor]:
     """The processor knows the clips of the model that this one starts from, and not yet its own."""
     names = list(facts.feature_dims) if arguments.feature_names is None else arguments.feature_names
     for name in names:
@@ -44,7 +52,12 @@ def build_model(
     model_class = model_class_named(arguments.model)
     fields = {"word_aligned": model_class.config_class.word_aligned, "extractors": facts.extractors, **widths}
     fields["row_kinds"] = {name: facts.row_kinds[name] for name in names}
-    config_fields = {"label_range": facts.scale, **widths, **config_fields}
+    fields["feature_columns"] = {name: found for name, found in facts.feature_columns.items() if name in names}
+    fields |= {"label_columns": facts.label_columns, "target": target.to_fields()}
+    config_fields = {**target.to_fields(), **widths, **config_fields}
+    if config_fields.get("loss", "auto") not in target.losses:  # a recipe or an earlier model may have named it
+        message = f"The loss {config_fields.pop('loss')} is for numbers, so the task {target.task!r} takes its own."
+        warnings.warn(message, InputWarning, stacklevel=3)
     if not arguments.init_from:
         processor = MMBertProcessor.from_pretrained(arguments.backbone, max_length=arguments.max_length, **fields)
         processor.fit(iter_clips(train_split)).seen_clips = SeenClips().to_json()
@@ -56,7 +69,7 @@ def build_model(
     processor = MMBertProcessor(earlier_processor.tokenizer, min(arguments.max_length or limit, limit), **fields)
     processor.fit(iter_clips(train_split))
     processor.seen_clips = earlier_processor.seen_clips
-    model = model_class.around(earlier.float().backbone, **config_fields)
+    model = model_class.with_backbone(earlier.float().backbone, **config_fields)
     # Features keep the scale on which their layers were learnt.
     kept = shared_modalities(earlier_processor, processor) if type(earlier) is model_class else []
     processor.scaling |= {name: earlier_processor.scaling[name] for name in kept}

@@ -7,17 +7,24 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 
-from ..models.errors import InputError
+from ..errors import InputError
+from ..models.modeling import MMBertForSequenceClassification
 from .arguments import TrainingArguments
 
+NARROWEST_FOR_BF16 = 384  # on a CPU; below this, converting costs what the faster products save
+LORA_RATE = 10  # an adapter learns best at about ten times the rate of the weights that it stands for
 
-def make_accelerator(arguments: TrainingArguments, log_folder: Path) -> Accelerator:
-    """Call this inside `own_process_state`."""
+
+def make_accelerator(arguments: TrainingArguments, log_folder: Path, width: int = 0) -> Accelerator:
+    """Call this inside `own_process_state`. `width` is the backbone's."""
     on_cpu = arguments.cpu or not torch.accelerator.is_available()
     on_cuda = not on_cpu and torch.cuda.is_available()
     precision = arguments.mixed_precision
-    if precision == "auto":
-        precision = "no" if not on_cuda else "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
+    if precision == "auto" and on_cuda:
+        precision = "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
+    elif precision == "auto":
+        has_bf16 = on_cpu and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        precision = "bf16" if has_bf16 and width >= NARROWEST_FOR_BF16 else "no"
     if precision == "fp16" and on_cpu:
         raise InputError("fp16 needs a GPU. Leave mixed_precision at auto.")
     trackers = arguments.report_to.split(",") if arguments.report_to else []
@@ -32,20 +39,26 @@ def make_accelerator(arguments: TrainingArguments, log_folder: Path) -> Accelera
     return accelerator
 
 
-def make_optimizer(model: Any, arguments: TrainingArguments) -> torch.optim.AdamW:
-    """AdamW with a peak rate for each of the backbone, the fusion block and the head."""
+def make_optimizer(model: MMBertForSequenceClassification, arguments: TrainingArguments) -> torch.optim.AdamW:
+    """AdamW with a peak rate for the backbone, the fusion block, the head, and each of a fusion's own groups."""
+    has_lora = any("lora_" in name for name, _ in model.named_parameters())
     rates_and_decays = {
-        "backbone": (arguments.learning_rate, arguments.weight_decay),
+        "backbone": (arguments.learning_rate * (LORA_RATE if has_lora else 1), arguments.weight_decay),
         "fusion": (arguments.fusion_learning_rate, arguments.fusion_weight_decay),
-        "head": (arguments.head_learning_rate, arguments.weight_decay),
     }
-    model.backbone.embeddings.requires_grad_(not arguments.freeze_embeddings)
+    if not has_lora:
+        model.backbone.embeddings.requires_grad_(not arguments.freeze_embeddings)
+    own_groups = model.fusion.parameter_groups() if hasattr(model.fusion, "parameter_groups") else []
+    own_group_of = {weight: group for group in own_groups for weight in group["params"]}
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            rate, decay = rates_and_decays[name.partition(".")[0]]
+            of_head = (arguments.head_learning_rate, arguments.weight_decay)
+            rate, decay = rates_and_decays.get(name.partition(".")[0], of_head)
             rate *= arguments.layer_decay ** _layers_above(name, model.config.text_config.num_hidden_layers)
-            groups.setdefault((rate, decay if weight.ndim > 1 else 0.0), []).append(weight)
+            own = own_group_of.get(weight, {})
+            key = own.get("lr", rate), own.get("weight_decay", decay if weight.ndim > 1 else 0.0)
+            groups.setdefault(key, []).append(weight)
     return torch.optim.AdamW(
         [{"params": group, "peak_lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
         fused=True,

@@ -1,20 +1,30 @@
 """A training run's folder: what may be in it before the run, and what is in it after."""
 
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-from ..inference.loading import METRICS_FILE, saved_model_files
+from ..errors import InputError
+from ..hub.loading import CARD_FILE, METRICS_FILE, saved_model_files
 from ..jsonfiles import read_json_object, to_json
-from ..models.errors import InputError
-from ..models.processing import MMBertProcessor
+from ..models.modeling import MMBertPreTrainedModel
 from ..outputs import OutputFolder, require_no_input
+from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
 from .checkpoints import Checkpoints
+from .lora import save_adapter
+from .process_state import own_process_state
 from .record import require_same_run
 
-CARD_FILE = "README.md"
+if TYPE_CHECKING:
+    from peft import PeftModel
+
 RECORD_FILE = "training_run.json"
-WEIGHTS_FILE = "model.safetensors"
+WEIGHTS_FILES = ("model.safetensors", "adapter_model.safetensors")
 
 
 class RunFolder(OutputFolder):
@@ -50,11 +60,19 @@ class RunFolder(OutputFolder):
         return read_json_object(self.path / METRICS_FILE)
 
     def save(
-        self, model: Any, processor: MMBertProcessor, record: dict[str, Any], results: dict[str, Any], card: str
+        self,
+        model: "MMBertPreTrainedModel | PeftModel",
+        processor: MMBertProcessor,
+        record: dict[str, Any],
+        results: dict[str, Any],
+        card: str,
     ) -> None:
         """A failure costs neither an earlier model nor the checkpoint."""
         with self.publishing() as drafts:
-            model.save_pretrained(drafts)
+            if isinstance(model, MMBertPreTrainedModel):
+                model.save_pretrained(drafts)
+            else:
+                save_adapter(model, drafts)
             processor.save_pretrained(drafts)
             (drafts / CARD_FILE).write_text(card, encoding="utf-8")
             (drafts / RECORD_FILE).write_text(to_json(record, indent=2) + "\n")
@@ -68,5 +86,19 @@ class RunFolder(OutputFolder):
         return read_json_object(file) if file.exists() else None
 
 
+@contextmanager
+def run_folder(output: str | PathLike[str] | None, arguments: TrainingArguments) -> Iterator[RunFolder]:
+    """Holds and checks the folder, and lends the run the process's state. With no `output`, nothing is kept."""
+    with ExitStack() as stack:
+        if output is None and (arguments.resume or arguments.push_to_hub or int(os.environ.get("WORLD_SIZE", 1)) > 1):
+            raise InputError("To resume, to push or to train on several processes, name an output folder.")
+        folder = RunFolder(Path(output or stack.enter_context(TemporaryDirectory())).expanduser())
+        if int(os.environ.get("RANK", 0)) == 0:
+            stack.enter_context(folder.held())
+        stack.enter_context(own_process_state())
+        folder.check(arguments)
+        yield folder
+
+
 def _run_files() -> list[str]:
-    return [WEIGHTS_FILE, CARD_FILE, RECORD_FILE, *saved_model_files()]
+    return [*WEIGHTS_FILES, "adapter_config.json", CARD_FILE, RECORD_FILE, *saved_model_files()]

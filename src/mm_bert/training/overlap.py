@@ -11,7 +11,7 @@ from ..data.access import iter_clips, subset
 from ..data.facts import DataFacts
 from ..data.marks import marks_of
 from ..data.seen import LEARNT_FROM, SeenClips, with_their_groups
-from ..models.errors import InputError, InputWarning
+from ..errors import InputError, InputWarning
 
 # What each held-out split must not share clips with. An earlier model may be validated on the same clips again.
 RIVALS = {"validation": ("train",), "test": LEARNT_FROM}

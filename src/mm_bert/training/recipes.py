@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..models.errors import InputError
+from ..errors import InputError
 
 BERT_BASE = "google-bert/bert-base-uncased"
 RECIPE_NAMES = ("default", "paper", "best")

@@ -8,20 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from ..data.facts import DataFacts
+from ..errors import InputError
 from ..jsonfiles import read_json_object, to_json
-from ..models.errors import InputError
-from ..models.settings import settings_of
+from ..models.configuration import MMBertConfig
+from ..settings import settings_of
 from .arguments import Recipe, TrainingArguments
 
 LIBRARIES = ("mm_bert", "torch", "transformers", "accelerate", "datasets", "tokenizers", "numpy")
 
 
 def make_record(
-    arguments: TrainingArguments, config: Any, facts: DataFacts, fingerprint: str, processes: int
+    arguments: TrainingArguments, config: MMBertConfig, facts: DataFacts, fingerprint: str, processes: int
 ) -> dict[str, Any]:
     settings = {entry.name: getattr(arguments, entry.name) for entry in settings_of(Recipe)}
     del settings["backbone" if arguments.init_from else "init_from"]
     settings["modalities"] = ",".join(["text", *config.feature_dims])
+    settings["model"] = config.model_type
     settings |= {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
     record = {
         "settings": settings,

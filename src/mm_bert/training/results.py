@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..data.facts import DataFacts
-from ..data.labels import checked_labels
+from ..data.labels import encoded_labels
 from ..data.seen import SeenClips
 from ..data.standard import describe_other_sizes
-from ..evaluation.baseline import constant_guess, describe_no_skill
-from ..evaluation.metrics import compute_metrics
 from ..evaluation.unseen import fingerprint_of
+from ..targets.base import Target
 from .overlap import Overlap
 
 UNKNOWN_EARLIER_CLIPS = "An earlier model did not know its own clips, so it may have seen the held-out ones."
@@ -21,26 +20,27 @@ class Audit:
     """What can be said of the data before training."""
 
     def __init__(
-        self, data: Mapping[str, Any], facts: DataFacts, seen: SeenClips, earlier_data: Sequence[str]
+        self, data: Mapping[str, Any], facts: DataFacts, target: Target, seen: SeenClips, earlier_data: Sequence[str]
     ) -> None:
-        self.data, self.facts, self.earlier_data = data, facts, list(earlier_data)
+        self.data, self.facts, self.target, self.earlier_data = data, facts, target, list(earlier_data)
         self.overlaps = {split: Overlap.of(split, data[split], seen) for split in data if split != "train"}
         self.sizes = {split: len(clips) for split, clips in data.items()}
         self.notes = [note for overlap in self.overlaps.values() for note in overlap.notes()]
         self.notes += filter(None, [describe_other_sizes(facts.corpus, self.sizes)])
         self.notes += [] if seen.is_complete else [UNKNOWN_EARLIER_CLIPS]
+        self.notes += target.notes()
 
     def results(self, scores: Mapping[str, np.ndarray]) -> dict[str, Any]:
         """`scores` are those of each split that was scored."""
         results: dict[str, Any] = {}
-        guesses, notes, scale = {}, list(self.notes), self.facts.scale
+        guesses, notes, target = {}, list(self.notes), self.target
         for split, predicted in scores.items():
-            labels = checked_labels(self.data[split], scale)
-            results[split] = compute_metrics(predicted, labels, scale)
-            guesses[split] = constant_guess(labels, scale)
-            notes += filter(None, [describe_no_skill(results[split], guesses[split], f"{split} clips")])
+            labels = encoded_labels(self.data[split], target)
+            results[split] = target.all_metrics(predicted, labels)
+            guesses[split] = target.constant_guess(labels)
+            notes += filter(None, [target.shortfall(results[split], labels, f"{split} clips")])
             for name, chosen in self.overlaps[split].clean_parts().items():
-                results[name] = compute_metrics(predicted[chosen], labels[chosen], scale)
+                results[name] = target.metrics(predicted[chosen], labels[chosen])
         return results | {"constant_guess": guesses, "notes": notes, "data": self._data()}
 
     def _data(self) -> dict[str, Any]:
@@ -51,14 +51,3 @@ class Audit:
         if "test" in self.data and not self.overlaps["test"].is_copy.any():
             data["test_fingerprint"] = fingerprint_of(self.data["test"])
         return data | ({"earlier": self.earlier_data} if self.earlier_data else {})
-
-
-def figure_columns(results: Mapping[str, Any]) -> dict[str, Mapping[str, float]]:
-    """The sets of figures to show side by side, by their titles."""
-    columns = {
-        name.replace("_", " "): each for name, each in results.items() if name.startswith(("validation", "test"))
-    }
-    if guesses := results.get("constant_guess"):
-        split = list(guesses)[-1]
-        columns[f"constant guess on {split}"] = guesses[split]
-    return columns

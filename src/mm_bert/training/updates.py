@@ -1,7 +1,6 @@
-"""Which clips each process trains on at each step, and the update itself."""
+"""One update of the weights."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -9,16 +8,22 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
+from torch import Tensor, nn
 
-from ..data.access import readable, take
-from ..models.collator import MMBertCollator
-from ..models.grouping import length_groups, real_lengths
-from ..models.processing import Clip, MMBertProcessor
+from ..models.encoder.grouping import real_lengths
+from ..models.modeling import MMBertForSequenceClassification
+from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
+from .batches import Batches
 from .cuda_graphs import Batch, GraphedPasses, can_use_graphs, with_round_lengths
 from .optimization import clip_gradients, make_optimizer, set_dropout, set_learning_rates
+from .supervisor import Supervisor
 
-ORDINARY_ROWS = 1024  # clips up to this length count as equally long
+LossFunction = Callable[[nn.Module, dict[str, Any]], Tensor]
+
+
+def own_loss(model: nn.Module, inputs: dict[str, Any]) -> Tensor:
+    return model(**inputs).loss
 
 
 class Updater:
@@ -26,41 +31,34 @@ class Updater:
 
     def __init__(
         self,
-        model: Any,
+        model: MMBertForSequenceClassification,
         processor: MMBertProcessor,
         clips: Any,
         arguments: TrainingArguments,
         accelerator: Accelerator,
+        compute_loss: LossFunction = own_loss,
     ) -> None:
-        self.clips, self.arguments, self.accelerator = readable(clips), arguments, accelerator
-        self.collator = MMBertCollator(processor, warn=False)
+        self.arguments, self.accelerator, self.config = arguments, accelerator, model.config
+        self.batches = Batches(clips, processor, model.config.target, arguments, accelerator)
+        self.steps_per_epoch, self.total_steps = self.batches.steps_per_epoch, self.batches.total_steps
         if arguments.activation_checkpointing:
             model.activation_checkpointing_enable()
         if arguments.backbone_dropout is not None:
             set_dropout(model.backbone, arguments.backbone_dropout)
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
-        self.clips_per_step = arguments.batch_size * arguments.gradient_accumulation_steps * accelerator.num_processes
-        self.steps_per_epoch = math.ceil(len(clips) / self.clips_per_step)
-        self.total_steps = self.steps_per_epoch * arguments.epochs
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self.uses_graphs = can_use_graphs(model, arguments, accelerator)
-        passes = partial(_forward_and_backward, self.model, accelerator)
+        self.supervisor = Supervisor(model, clips, self.batches.labels, accelerator)
+        self.uses_graphs = compute_loss is own_loss and can_use_graphs(model, arguments, accelerator)
+        passes = partial(_forward_and_backward, self.model, accelerator, compute_loss, self.supervisor)
         self.passes = GraphedPasses(passes) if self.uses_graphs else passes
         self.prepared: dict[int, list[Batch]] = {}
 
-    def clips_of(self, step: int) -> list[int]:
-        """The clips of all processes. Batches are random, since the packed encoder pays nothing for mixed lengths."""
-        epoch, position = divmod(step, self.steps_per_epoch)
-        order = np.random.default_rng([self.arguments.seed, epoch]).permutation(len(self.clips))
-        return order[position * self.clips_per_step : (position + 1) * self.clips_per_step].tolist()
-
-    def __call__(self, step: int) -> torch.Tensor:
+    def __call__(self, step: int) -> Tensor:
         """Returns this process's part of the step's summed loss, without waiting for a GPU to compute it."""
         arguments, accelerator = self.arguments, self.accelerator
-        torch.manual_seed(
-            np.random.SeedSequence([arguments.seed, step, accelerator.process_index]).generate_state(1)[0]
-        )
+        seeds = np.random.SeedSequence([arguments.seed, step, accelerator.process_index])
+        torch.manual_seed(seeds.generate_state(1)[0])
         batches = self.prepared.get(step) or self._batches_of(step)
         total = torch.zeros((), device=accelerator.device)
         for batch in batches:
@@ -74,40 +72,31 @@ class Updater:
         set_learning_rates(self.optimizer, step, self.total_steps, arguments.warmup)
         self.optimizer.step()
         self.optimizer.zero_grad(set_to_none=not self.uses_graphs)  # graphs write to fixed addresses
+        if self.supervisor.clip_state and accelerator.num_processes > 1:
+            self.supervisor.share(self.batches.clips_of(step))
         self.prepared = {step + 1: self._batches_of(step + 1)}  # while a GPU is still at work
         return total
 
     def _batches_of(self, step: int) -> list[Batch]:
-        """This process's batches, each with the `count` of its clips and the `weight` of each one's loss."""
-        accelerator, size, everyone = self.accelerator, self.arguments.batch_size, self.clips_of(step)
-        own = everyone[accelerator.process_index :: accelerator.num_processes]
-        batches = []
-        parts = [take(self.clips, own[start : start + size]) for start in range(0, len(own), size)]
-        # A process left with no clip must still join the exchange of gradients: it runs one, counted as none.
-        for clips in [group for part in parts for group in self._long_clips_apart(part)] or [[]]:
-            batch = dict(self.collator(clips or take(self.clips, everyone[:1])))
-            if self.uses_graphs:
-                batch = with_round_lengths(batch, self.model.config)
-            # Gradients are averaged over processes; this gives every clip of the step the same weight.
-            batch["weight"] = torch.tensor(accelerator.num_processes / len(everyone))
-            batch["count"] = torch.tensor(len(clips))
-            is_cuda = accelerator.device.type == "cuda"
-            batches.append({key: tensor.pin_memory() for key, tensor in batch.items()} if is_cuda else batch)
+        batches = self.batches.of(step)
+        if self.uses_graphs:
+            batches = [with_round_lengths(batch, self.config) for batch in batches]
+        if self.accelerator.device.type == "cuda":
+            return [{key: tensor.pin_memory() for key, tensor in batch.items()} for batch in batches]
         return batches
 
-    def _long_clips_apart(self, clips: Sequence[Clip]) -> list[list[Clip]]:
-        """Frames are padded to the longest clip's, so a very long one gets a pass of its own."""
-        processor = self.collator.processor
-        names = () if processor.word_aligned else processor.feature_dims
-        rows = [
-            max([ORDINARY_ROWS, *(len(clip[name]) for name in names if clip.get(name) is not None)]) for clip in clips
-        ]
-        return [[clips[index] for index in group] for group in length_groups(rows)]
 
-
-def _forward_and_backward(model: Any, accelerator: Accelerator, batch: Batch, lengths: list[int]) -> torch.Tensor:
-    inputs = dict(batch)
-    count, weight = inputs.pop("count"), inputs.pop("weight")
-    summed_loss = model(**inputs, lengths=lengths).loss * count
+def _forward_and_backward(
+    model: nn.Module,
+    accelerator: Accelerator,
+    compute_loss: LossFunction,
+    supervisor: Supervisor,
+    batch: Batch,
+    lengths: list[int],
+) -> Tensor:
+    inputs: dict[str, Any] = {**batch, "lengths": lengths}
+    count, weight, indices = inputs.pop("count"), inputs.pop("weight"), inputs.pop("indices")
+    inputs["supervision"] = supervisor(inputs["labels"], indices)
+    summed_loss = compute_loss(model, inputs) * count
     accelerator.backward(summed_loss * weight)
     return summed_loss.detach()

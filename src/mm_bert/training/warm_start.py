@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from transformers import AutoConfig
 
-from ..inference.loading import require_trained, training_data_of
+from ..hub.loading import require_trained, training_data_of
 from ..media.settings import PARTS
-from ..models.processing import MMBertProcessor
+from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
-from ..models.settings import settings_of
+from ..processing.processor import MMBertProcessor
+from ..settings import settings_of
 
 LARGEST_DRIFT = 3.0  # of a typical column: its mean, in the earlier deviations, and its deviation, as a factor
 
@@ -35,7 +36,8 @@ def shared_modalities(earlier: MMBertProcessor, new: MMBertProcessor) -> list[st
 
     def kind(processor: MMBertProcessor, name: str) -> list[Any]:
         extractors = [(processor.extractors or {}).get(key) for key in PARTS[name]]
-        return [processor.feature_dims.get(name), processor.row_kinds.get(name), *extractors]
+        described = (processor.feature_dims, processor.row_kinds, processor.feature_columns)
+        return [*(each.get(name) for each in described), *extractors]
 
     def is_near(name: str) -> bool:
         before, now = earlier.scaling[name], new.scaling[name]
@@ -46,9 +48,14 @@ def shared_modalities(earlier: MMBertProcessor, new: MMBertProcessor) -> list[st
     return [name for name in earlier.scaling if kind(earlier, name) == kind(new, name) and is_near(name)]
 
 
-def copy_trained_layers(earlier: Any, model: Any, modalities: Collection[str]) -> None:
-    """Copy the head, and those weights of the fusion that fit and belong to no modality but these."""
-    model.head.load_state_dict(earlier.head.state_dict())
+def copy_trained_layers(
+    earlier: MMBertPreTrainedModel, model: MMBertPreTrainedModel, modalities: Collection[str]
+) -> None:
+    """Copy what fits of the head, and those weights of the fusion that fit and belong to no modality but these."""
+    if earlier.head.dense.in_features == model.head.dense.in_features:
+        model.head.dense.load_state_dict(earlier.head.dense.state_dict())
+        if earlier.config.target.shares_head_with(model.config.target):
+            model.head.out.load_state_dict(earlier.head.out.state_dict())
     if type(earlier) is not type(model) or earlier.fusion is None or model.fusion is None:
         return
     changed, own = set(model.config.feature_dims) - set(modalities), model.fusion.state_dict()

@@ -1,68 +1,27 @@
-"""Reads one cell of a table as a name, a number, words or an array."""
+"""Reads one cell of a table as words, a file or an array."""
 
 import ast
 import math
 import os
 import re
-import unicodedata
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ...errors import InputError
 from ...media.recording import is_media_file
-from ...models.errors import InputError
+from ...typed_values import NO_VALUE, as_text
 from ..access import array_from_arrow
 from .table_files import is_blank
-
-NO_VALUE = ("na", "n/a", "nan", "none", "null", "#n/a", "-")  # never applied to a transcript or an id
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-CLOCK_TIME = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:[.,]\d+)?)")
-THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
-MINUS_SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
-
-
-def as_text(cell: Any) -> str:
-    if isinstance(cell, float):  # a spreadsheet holds the id 7 as 7.0
-        return "" if math.isnan(cell) else str(int(cell) if cell.is_integer() else cell)
-    if isinstance(cell, bytes):
-        cell = cell.decode()
-    return "" if cell is None else str(cell).strip()
-
-
-def as_number(cell: Any, what: str) -> float | None:
-    """Takes a decimal comma too: on a scale of sentiment, no comma separates thousands."""
-    text = unicodedata.normalize("NFKC", as_text(cell)).translate(MINUS_SIGNS)
-    if not text or text.lower() in NO_VALUE:
-        return None
-    if not NUMBER.fullmatch(text):
-        raise InputError(f"{what} is {text[:40]!r}, which is not a number.")
-    return float(text.replace(",", "."))
-
-
-def as_seconds(cell: Any, what: str, unit: float = 1.0) -> float | None:
-    """A number of `unit` seconds, or a clock time such as 1:02:03.5."""
-    if isinstance(cell, timedelta):
-        return cell.total_seconds()
-    text = as_text(cell)
-    if ":" not in text:
-        if unit < 1 and THOUSANDS.fullmatch(text):
-            raise InputError(f"{what} is {text!r}, whose comma may separate thousands or decimals. Leave it out.")
-        return None if (number := as_number(text, what)) is None else number * unit
-    if not (clock := CLOCK_TIME.fullmatch(text)):
-        raise InputError(
-            f"{what} is {text[:40]!r}, which is neither seconds nor a time such as 1:02:03.5. A timecode's frames "
-            "depend on the frame rate, so give them as a fraction of a second."
-        )
-    hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
-    return 3600 * hours + 60 * minutes + seconds
 
 
 def as_words(cell: Any, what: str) -> list[str] | None:
     if isinstance(cell, pa.Scalar):
         cell = cell.as_py()
+    if isinstance(cell, np.ndarray | tuple):
+        cell = list(cell)
     if is_blank(cell):
         return None
     if isinstance(cell, str) and cell.lstrip().startswith("["):
@@ -76,7 +35,8 @@ def as_words(cell: Any, what: str) -> list[str] | None:
 
 def array_file(cell: Any, folder: Path) -> Path | None:
     """The .npy file that a cell names."""
-    return local_file(cell, folder) if isinstance(cell, str) and cell.strip()[-4:].lower() == ".npy" else None
+    is_named = isinstance(cell, str | Path) and str(cell).strip()[-4:].lower() == ".npy"
+    return local_file(cell, folder) if is_named else None
 
 
 def local_file(cell: Any, folder: Path) -> Path:

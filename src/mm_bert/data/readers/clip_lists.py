@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...models.errors import InputError
-from ...models.features import MODALITIES
+from ...errors import InputError
+from ...processing.features import MODALITIES
+from ...typed_values import as_text
 from ..corpus import Corpus, SourceClip
-from .cells import as_text
 from .sdk import MOSEI_VISION_WIDTH, PAUSE, SEGMENT_ID, mosi_clip_id, sentiment_of
 
 # By the number of inputs: the format, where its words are, and what a row is. Vision is second and audio third.

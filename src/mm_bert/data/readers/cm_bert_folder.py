@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ...models.errors import InputError, name_some
-from ...models.features import present
+from ...errors import InputError, name_some
+from ...processing.features import present
 from ..corpus import Corpus, ReadOptions
 from ..splits import split_named
+from .columns import header_test
 from .padding import checked_block, is_left_padded, rows_of_words, unpadded, word_pieces
 from .safe_pickle import load_pickle
 from .table import read_table
+from .table_files import read_rows
 from .transcripts import Transcripts
 
 SPLIT_FILES = ("train", "dev", "test")
@@ -19,7 +21,14 @@ SPLIT_FILES = ("train", "dev", "test")
 
 def find_text_folder(folder: Path) -> Path | None:
     candidates = (folder, folder / "text", folder / "data" / "text")
-    return next((each for each in candidates if (each / "train.tsv").exists() and (each / "dev.tsv").exists()), None)
+    return next((each for each in candidates if _is_theirs(each)), None)
+
+
+def _is_theirs(folder: Path) -> bool:
+    """Other folders with these three names are ordinary tables, with ids and groups of their own."""
+    if not all((folder / f"{name}.tsv").is_file() for name in SPLIT_FILES):
+        return False
+    return read_rows(folder / "dev.tsv", header_test({})).header == ["text", "label"]
 
 
 def read_cm_bert_folder(text_folder: Path, options: ReadOptions, transcripts: Transcripts) -> Corpus:

@@ -1,9 +1,9 @@
 """Decides what each of a table's columns is for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ...models.errors import InputError, name_some
+from ...errors import InputError, name_some
 from .headers import HEADERS, TIMES, plain, without_unit
 from .table_files import HeaderTest
 
@@ -34,10 +34,13 @@ def check_named(named: Mapping[str, str]) -> None:
             raise InputError(f"The column {header!r} is named twice, for {' and '.join(roles)}. Choose one.")
 
 
-def find_columns(table: str, header: Sequence[str], named: Mapping[str, str], keeps_times: bool) -> dict[str, int]:
+def find_columns(
+    table: str, header: Sequence[str], named: Mapping[str, str], keeps_times: bool, reserved: Collection[str] = ()
+) -> dict[str, int]:
     """The index of each role's column. Times and channels count only beside a path, or with `keeps_times`."""
-    columns = {role: _index_of_named(table, header, role, name) for role, name in named.items() if name}
+    columns = {role: index_of_named(table, header, role, name) for role, name in named.items() if name}
     taken = set(columns.values()) - {columns.get("video_id")}  # a video's id also groups
+    taken |= {index for index, name in enumerate(header) if name in reserved}
     for role, spellings in HEADERS.items():
         if role not in named:
             free = {index: name for index, name in enumerate(header) if index not in taken or role == "video_id"}
@@ -56,13 +59,13 @@ def find_columns(table: str, header: Sequence[str], named: Mapping[str, str], ke
 
 
 def no_such_column(table: str, header: Sequence[str], role: str, name: str) -> InputError:
+    mend = f" Name the right one: --columns {role}=NAME, or columns={{{role!r}: NAME}} in Python."
     return InputError(
-        f"{table} has no column {name!r}; its columns are {name_some(header, 12)}. "
-        f"Name the right one: --columns {role}=NAME, or columns={{{role!r}: NAME}} in Python."
+        f"{table} has no column {name!r}; its columns are {name_some(header, 12)}.{mend if role in HEADERS else ''}"
     )
 
 
-def _index_of_named(table: str, header: Sequence[str], role: str, name: str) -> int:
+def index_of_named(table: str, header: Sequence[str], role: str, name: str) -> int:
     if header.count(name) == 1:
         return header.index(name)
     if found := _usual_column(table, dict(enumerate(header)), role, [name]):

@@ -8,14 +8,15 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ...models.alignment import overlapping
-from ...models.errors import InputError, name_some
-from ...models.features import MODALITIES
+from ...errors import InputError, name_some
+from ...failed_downloads import refuse_failed_download
+from ...processing.alignment import overlapping
+from ...processing.features import MODALITIES
+from ...typed_values import as_text
 from ..corpus import ColumnUse, Corpus, ReadOptions, SourceClip
-from .cells import as_text
-from .failed_downloads import refuse_failed_download
 from .folds import assign_folds
 from .matching import Matches, plain_words
+from .other_labels import MOSEI_EMOTIONS, choose_labels
 from .sdk import PAUSE, SEGMENT_ID, mosi_clip_id, sentiment_of
 from .transcripts import Transcripts
 
@@ -83,6 +84,7 @@ def read_csd_folder(folder: Path, options: ReadOptions, transcripts: Transcripts
     corpus.clips, is_mosi = _labelled_clips(sequences["label"])
     if not corpus.clips:
         return corpus
+    choose_labels(corpus, options)
     late_words = []
     for clip in corpus.clips:
         all_words, span = sequences["words"].in_time_order(clip.group)[0][:, 0], sequences["words"].span(clip)
@@ -121,6 +123,8 @@ def _labelled_clips(labels: CsdFile) -> tuple[list[SourceClip], bool]:
         for row, (value, (start, end)) in enumerate(zip(values, intervals, strict=True)):
             clip_id = mosi_clip_id(f"{video}[{row}]") if is_mosi else f"{video}[{row}]"
             clips.append(SourceClip(clip_id, "", sentiment_of(value, clip_id), video, None, interval=(start, end)))
+            if len(value) == 1 + len(MOSEI_EMOTIONS):
+                clips[-1].extra_labels = dict(zip(MOSEI_EMOTIONS, (float(str(v)) for v in value[1:]), strict=True))
     return clips, is_mosi
 
 
@@ -132,6 +136,8 @@ def _choose_files(folder: Path, options: ReadOptions, corpus: Corpus) -> dict[st
         named = options.columns.get(role)
         if named == "":
             continue
+        if role == "label" and (options.targets or len(options.trained_columns.get("label", ())) > 1):
+            parts = parts[1:]  # the older file of sentiments has no emotions
         candidates = list(dict.fromkeys(_named_like(files, (named.lower(),) if named else parts)))
         if candidates:
             chosen[role] = candidates[0]

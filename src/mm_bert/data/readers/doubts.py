@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection, Mapping
 
+from ...errors import InputError
 from ...media.recording import is_media_file
-from ...models.errors import InputError
+from ...typed_values import as_seconds
 from ..splits import SPLIT_OF
-from .cells import as_seconds
 from .headers import PEOPLE, words_in
 
 GROUP_WORDS = {*PEOPLE, "spkr", "subj", "who", "user", "author", "patient", "customer", "client", "caller", "agent"}

@@ -4,7 +4,7 @@ import ast
 import re
 from pathlib import Path
 
-from ...models.errors import InputError, name_some
+from ...errors import InputError, name_some
 from ..corpus import Corpus, ReadOptions
 from ..splits import split_named
 from .table_files import read_text

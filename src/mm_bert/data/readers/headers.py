@@ -1,8 +1,10 @@
 """The headers that people give each column of the schema."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from ...typed_values import NUMBER, as_text
 from ..corpus import ARRAY_COLUMNS
 
 PEOPLE = ("speaker", "spk", "participant", "subject", "actor", "talker", "person")
@@ -21,7 +23,7 @@ def _as_times(*words: str) -> tuple[str, ...]:
 HEADERS = {
     "id": ("id",),
     "text": ("text", "transcript", "transcription", "raw_text", "sentence", "utterance"),
-    "label": ("label", "labels", "sentiment", "score"),
+    "label": ("label", "labels", "sentiment", "score", "emotion", "emotions", "class", "category", "target"),
     "split": ("split", "mode", "set", "subset", "partition"),
     "group": (*_named_or_numbered(*PEOPLE), "video_id", "video", "video_name", "group"),
     "video_id": ("video_id",),
@@ -36,6 +38,8 @@ HEADERS = {
     "audio": ("audio", "acoustic", "audio_features"),
     "vision": ("vision", "visual", "vision_features", "visual_features"),
 }
+CH_SIMS_LABELS = ("label_T", "label_A", "label_V")  # of the words, the voice and the face alone
+MMSA_HEADER = ["video_id", "clip_id", "text", "label", *CH_SIMS_LABELS, "annotation", "mode"]
 TIMES = ("start", "end", "duration")
 SECONDS_IN = dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0)
 SECONDS_IN |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 0.001)
@@ -60,3 +64,10 @@ def without_unit(header: Any) -> str:
 def unit_of(header: Any) -> float:
     """In seconds."""
     return SECONDS_IN.get("".join(words_in(header)[-1:]), 1.0)
+
+
+def is_mmsas_row(cells: Sequence[Any]) -> bool:
+    """MMSA's label.csv for CH-SIMS has no header, and starts with a clip."""
+    if len(cells) != len(MMSA_HEADER) or as_text(cells[-1]) not in ("train", "valid", "test"):
+        return False
+    return all(NUMBER.fullmatch(as_text(cell)) for cell in cells[3:7])

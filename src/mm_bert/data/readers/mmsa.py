@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ...models.errors import InputError, name_some
-from ...models.features import MODALITIES, present
+from ...errors import InputError, name_some
+from ...processing.features import MODALITIES, present
+from ...targets.number import CH_SIMS
+from ...typed_values import as_text
 from ..corpus import Corpus, ReadOptions, SourceClip
-from ..standard import CH_SIMS
-from .cells import as_text
+from .headers import CH_SIMS_LABELS
+from .other_labels import choose_labels
 from .padding import checked_block, is_left_padded, rows_of_words, unpadded, word_pieces
 from .sdk import sentiment_of
 
@@ -31,6 +33,7 @@ def read_mmsa(splits: dict[str, dict[str, Any]], options: ReadOptions) -> Corpus
     corpus.row_kinds = dict.fromkeys(blocks, "word" if is_aligned else "frame")
     if "regression_labels_T" in first:
         corpus.name = CH_SIMS
+        choose_labels(corpus, options)
     if is_aligned:
         corpus.format = "MMSA aligned"
         corpus.options_taken.add("piece_tokenizer")
@@ -50,6 +53,9 @@ def _clips(split: str, columns: dict[str, Any]) -> list[SourceClip]:
         video = as_text(raw_id).partition(ID_SEPARATOR)[0]
         clip_id = as_text(raw_id).replace(ID_SEPARATOR, "_")
         clips.append(SourceClip(clip_id, " ".join(as_text(text).split()), sentiment_of(label, clip_id), video, split))
+    for name in CH_SIMS_LABELS:
+        for clip, label in zip(clips, columns.get(f"regression_labels{name[-2:]}", ()), strict=False):
+            clip.extra_labels[name] = sentiment_of(label, clip.id)
     return clips
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ...models.alignment import even_intervals
-from ...models.errors import InputError, name_some
-from ...models.features import MODALITIES, present
+from ...errors import InputError, name_some
+from ...processing.alignment import even_intervals
+from ...processing.features import MODALITIES, present
+from ...typed_values import as_text
 from ..corpus import ARRAY_COLUMNS, Corpus, SourceClip
-from .cells import as_text
 from .padding import checked_block, is_left_padded, unpadded
 from .sdk import SEGMENT_ID, sentiment_of
 from .transcripts import Transcripts

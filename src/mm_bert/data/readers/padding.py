@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from transformers import AutoTokenizer
 
-from ...models.errors import InputError
-from ...models.features import present
+from ...errors import InputError
+from ...processing.features import present
 
 
 def checked_block(values: Any, clips: int, what: str) -> np.ndarray:

@@ -3,23 +3,37 @@
 from pathlib import Path
 from typing import Any
 
-from ...models.errors import InputError, name_some
+from ...errors import InputError, name_some
 from ..corpus import Corpus, ReadOptions
-from ..splits import SPLIT_OF
+from ..sources import is_by_split
+from ..splits import SPLIT_OF, split_in_name
 from .clip_lists import is_clip_list, read_clip_lists
 from .cm_bert_folder import find_text_folder, read_cm_bert_folder
+from .columns import header_test
 from .csd import read_csd_folder
+from .headers import HEADERS, plain
+from .in_memory import read_in_memory
 from .mmsa import read_mmsa
 from .mult import read_mult
 from .safe_pickle import load_pickle
+from .split_files import files_by_split, join_corpora
 from .table import read_table
-from .table_files import TABLE_READERS
+from .table_files import TABLE_READERS, read_rows
 from .transcripts import Transcripts
 
 PICKLE_SUFFIXES = (".pkl", ".pickle")
 
 
-def read_source(path: Path, options: ReadOptions) -> Corpus:
+def read_source(source: Any, options: ReadOptions) -> Corpus:
+    """`source` is a path, data in memory, or a dict from splits to either."""
+    if isinstance(source, Path):
+        return _read_path(source, options)
+    if is_by_split(source):
+        return join_corpora({split: read_source(each, options) for split, each in source.items()})
+    return read_in_memory(source, options)
+
+
+def _read_path(path: Path, options: ReadOptions) -> Corpus:
     transcripts = Transcripts(path, options)
     corpus = _read_folder(path, options, transcripts) if path.is_dir() else _read_file(path, options, transcripts)
     corpus.files += transcripts.files
@@ -58,12 +72,26 @@ def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -
     # MMSA keeps its pickles in Processed, and a label.csv that only repeats their text beside it.
     files = sorted([*folder.glob("Processed/*.pkl"), *folder.glob("*.pkl")])
     files = files or sorted(file for file in folder.iterdir() if file.suffix.lower() in TABLE_READERS)
+    with_clips = [file for file in files if len(files) > 1 and split_in_name(file) and _lists_clips(file, options)]
+    if len(with_clips) > 1:
+        corpus = read_source(files_by_split(with_clips), options)
+        corpus.files += with_clips
+        return corpus
     if len(files) != 1:
         found = name_some([str(file.relative_to(folder)) for file in files], 8) or "no data that can be read"
         raise InputError(f"{folder} holds {found}. Name one file.")
     corpus = _read_file(files[0], options, transcripts)
     corpus.files += [files[0], folder / "Processed"]
     return corpus
+
+
+def _lists_clips(file: Path, options: ReadOptions) -> bool:
+    """Beside its tables of clips, a folder may hold tables of features, which have no label."""
+    if file.suffix.lower() not in TABLE_READERS:
+        return False
+    wanted = {*HEADERS["text"], *HEADERS["label"], *options.columns.values(), *options.targets}
+    header = read_rows(file, header_test(options.columns)).header
+    return not set(map(plain, wanted)).isdisjoint(map(plain, header))
 
 
 def _read_pickled(path: Path, splits: dict[Any, Any], options: ReadOptions, transcripts: Transcripts) -> Corpus:

@@ -15,8 +15,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...models.errors import InputError
-from .failed_downloads import refuse_failed_download
+from ...errors import InputError
+from ...failed_downloads import refuse_failed_download
 
 SMALLEST_MAPPED = 1024  # bytes; shorter strings are ids and words
 PLAIN_DTYPE = re.compile(r"[biufSUO]\d*")

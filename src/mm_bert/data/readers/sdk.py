@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...models.errors import InputError
+from ...errors import InputError
 
 PAUSE = "sp"
 SEGMENT_ID = re.compile(r"(.+)\[(\d+)\]")  # the video, and the row of its labels from 0

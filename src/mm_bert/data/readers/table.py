@@ -1,59 +1,101 @@
 """A table with a row for each clip: a user's own, or MMSA's label.csv."""
 
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...media.recording import Recording, is_media_file
-from ...models.errors import InputError
-from ...models.features import MODALITIES
-from ..corpus import ARRAY_COLUMNS, ColumnUse, Corpus, ReadOptions, SourceClip
-from ..splits import split_named
-from ..standard import CH_SIMS
-from .cells import array_file, as_array, as_number, as_seconds, as_text, as_words, local_file
-from .columns import check_named, find_columns, header_test
+from ...processing.features import MODALITIES
+from ...targets.classes import Classes
+from ...targets.number import CH_SIMS
+from ...typed_values import as_text
+from ..corpus import ARRAY_COLUMNS, ColumnUse, Corpus, ReadOptions
+from ..marks import digest
+from ..splits import split_in_name
+from .cells import array_file
+from .columns import check_named, header_test, index_of_named
 from .doubts import find_doubts
-from .headers import TIMES, plain, unit_of
+from .headers import CH_SIMS_LABELS
+from .label_cells import read_labels, read_numbers
+from .layout import Layout
 from .table_files import Table, is_blank, read_rows
+from .table_row import Row
 
 JUDGED_ROWS = 5000  # of an unused column, to tell what it may be
+MELD_SCENE = ("Season", "Episode", "StartTime")
+MELD_FOLDERS = {"train": "train_splits", "validation": "dev_splits_complete", "test": "output_repeated_splits_test"}
 
 
 def read_table(path: Path, options: ReadOptions, keeps_times: bool = False) -> Corpus:
     check_named(options.columns)
-    table = read_rows(path, header_test(options.columns))
-    columns = find_columns(path.name, table.header, options.columns, keeps_times)
-    headers = {role: table.header[index] for role, index in columns.items()}
-    rows = [
-        Row({role: cells[index] for role, index in columns.items()}, headers, path, place)
-        for place, cells in table.rows
-        if not all(map(is_blank, cells))
-    ]
-    corpus = Corpus(table.format, [row.clip(index) for index, row in enumerate(rows)])
-    corpus.array_columns = tuple(name for name in ARRAY_COLUMNS if name in columns)
-    corpus.options_taken.add("columns")
-    if {"labelt", "labela", "labelv"} <= set(map(plain, table.header)):
-        corpus.name = CH_SIMS
+    return read_clips(read_rows(path, header_test(options.columns)), path, options, keeps_times)
 
-    corpus.files.append(raw_folder := path.parent / "Raw")
-    has_features = not columns.keys().isdisjoint(MODALITIES)
-    is_mmsas_table = path.suffix == ".csv" and columns.keys() >= {"video_id", "clip_id"} and "path" not in columns
-    corpus.recordings_implied = is_mmsas_table and raw_folder.is_dir() and not has_features
+
+def read_clips(table: Table, path: Path, options: ReadOptions, keeps_times: bool = False) -> Corpus:
+    """`path` names the table, and its folder is where relative paths start."""
+    check_named(options.columns)
+    layout = Layout.of(path.name, table, options, keeps_times)
+    columns, headers = layout.roles, {role: table.header[index] for role, index in layout.roles.items()}
+    rows = [Row(cells, layout, headers, path, place) for place, cells in table.rows if not all(map(is_blank, cells))]
+    corpus = Corpus(table.format, [row.clip(index) for index, row in enumerate(rows)])
+    corpus.array_columns = tuple(name for name in ARRAY_COLUMNS if name in columns or name in layout.features)
+    corpus.feature_columns = {name: list(found) for name, found in layout.features.items()}
+    corpus.options_taken |= {"columns", "targets", "extra_labels"}
+    if set(CH_SIMS_LABELS) <= set(table.header):
+        corpus.name = CH_SIMS
+    _add_labels(corpus, rows, table, layout, options.task)
+    if layout.meld_ids and set(MELD_SCENE) <= set(table.header):
+        # A speaker says "Hi" in many episodes, and those lines are no copies of each other.
+        scene = {name: table.header.index(name) for name in MELD_SCENE}
+        for row, clip in zip(rows, corpus.clips, strict=True):
+            clip.recording_hash = digest(*map(as_text, row.named(scene).values()), clip.text)
+    if options.key:
+        key = index_of_named(path.name, table.header, "key", options.key)
+        for row, clip in zip(rows, corpus.clips, strict=True):
+            clip.keys = [as_text(row.all_cells[key])]
+
+    has_features = not set(corpus.array_columns).isdisjoint(MODALITIES)
+    raw_folder = _implied_folder(path, layout)
+    corpus.files += [raw_folder] if raw_folder else []
+    corpus.recordings_implied = raw_folder is not None and raw_folder.is_dir() and not has_features
     # Beside features, a column of file names may name the files that the features were read from.
-    names_recordings = "path" in columns and (not has_features or any(is_media_file(r.text("path")) for r in rows))
+    names_recordings = "path" in columns and (not has_features or any(row.has_recording for row in rows))
     corpus.lists_recordings = names_recordings or corpus.recordings_implied
     for row, clip in zip(rows, corpus.clips, strict=True):
         if corpus.lists_recordings:
-            clip.recording = row.recording(options.channel)
-        corpus.files += [file for name in corpus.array_columns if (file := array_file(row.cells[name], path.parent))]
+            clip.recording = row.recording(options.channel, raw_folder, clip.id)
+        corpus.files += [
+            file for name in corpus.array_columns if (file := array_file(row.cells.get(name), path.parent))
+        ]
 
-    unused = _unused_columns(table, set(columns.values()))
+    unused = _unused_columns(table, layout.indices)
     settled = {*columns, *options.columns} | ({"text"} if "words" in columns else set())
-    paths = [f"{row.text('path')}@{row.text('channel')}" for row in rows] if names_recordings else []
+    paths = [f"{row.file_name or row.place}@{row.text('channel')}" for row in rows] if names_recordings else []
     doubts = find_doubts(path.name, unused, settled, paths)
-    corpus.columns = ColumnUse(path.name, headers, list(unused), doubts)
+    corpus.columns = ColumnUse(path.name, layout.describe(table.header), list(unused), doubts)
     return corpus
+
+
+def _add_labels(corpus: Corpus, rows: list[Row], table: Table, layout: Layout, task: str | None) -> None:
+    places = [f"The label {row.of_clip(clip.id)}" for row, clip in zip(rows, corpus.clips, strict=True)]
+    labels: list[Any] = [None] * len(rows)
+    if layout.targets:
+        corpus.label_columns = list(layout.targets)
+        labels = [read_numbers(row.named(layout.targets), place) for row, place in zip(rows, places, strict=True)]
+    elif "label" in layout.roles:
+        header = table.header[layout.roles["label"]]
+        corpus.label_columns, corpus.label_names = [header], table.class_names.get(header, [])
+        task = Classes.task if corpus.label_names and task is None else task
+        labels = read_labels([row.cells["label"] for row in rows], places, task)
+    for row, clip, label, place in zip(rows, corpus.clips, labels, places, strict=True):
+        clip.label, clip.extra_labels = label, read_numbers(row.named(layout.extra_labels), place)
+
+
+def _implied_folder(path: Path, layout: Layout) -> Path | None:
+    """Where MMSA and MELD keep the recordings that their tables do not name."""
+    if path.suffix != ".csv" or "path" in layout.roles:
+        return None
+    if layout.meld_ids and (split := split_in_name(path)):
+        return path.parent / MELD_FOLDERS[split]
+    return path.parent / "Raw" if layout.roles.keys() >= {"video_id", "clip_id"} else None
 
 
 def _unused_columns(table: Table, used: set[int]) -> dict[str, list[str]]:
@@ -66,76 +108,3 @@ def _unused_columns(table: Table, used: set[int]) -> dict[str, list[str]]:
             cells = (cells[index] for _, cells in table.rows[:JUDGED_ROWS])
             unused[name] = [text[:200] for cell in cells if is_plain(cell) and (text := as_text(cell))]
     return unused
-
-
-@dataclass
-class Row:
-    cells: dict[str, Any]  # by role
-    headers: dict[str, str]
-    table: Path
-    place: str
-
-    def text(self, role: str) -> str:
-        return as_text(self.cells.get(role))
-
-    def clip(self, index: int) -> SourceClip:
-        clip_id = self._id(index)
-        of_clip = f"of clip {clip_id!r} ({self.table.name}, {self.place})"
-        words = as_words(self.cells.get("words"), f"The words {of_clip}")
-        start, end = self._times()
-        return SourceClip(
-            id=clip_id,
-            text=" ".join(self.text("text").split() if "text" in self.cells else words or ()),
-            label=as_number(self.cells.get("label"), f"The label {of_clip}"),
-            group=self._required("group") if "group" in self.cells else self.text("path") or clip_id,
-            split=split_named(self.text("split"), f"The split {of_clip}") if "split" in self.cells else None,
-            words=words,
-            interval=None if start is None or end is None else (start, end),
-            arrays={
-                name: partial(as_array, self.cells[name], self.table.parent, f"The {name} {of_clip}")
-                for name in ARRAY_COLUMNS
-                if name in self.cells
-            },
-        )
-
-    def recording(self, channel: int | None) -> Recording:
-        if "path" not in self.cells:  # MMSA's layout, where each clip is already cut
-            file = self.table.parent / "Raw" / self.text("video_id") / f"{self.text('clip_id')}.mp4"
-            return Recording(file, channel=channel)
-        start, end = self._times()
-        own_channel = as_number(self.cells.get("channel"), f"The channel ({self.table.name}, {self.place})")
-        file = local_file(self.cells["path"], self.table.parent)
-        return Recording(file, start or 0.0, end, channel if own_channel is None else int(own_channel))
-
-    def _id(self, index: int) -> str:
-        if "id" in self.cells:
-            return self._required("id")
-        if "clip_id" in self.cells:
-            return "_".join(self._required(role) for role in ("video_id", "clip_id") if role in self.cells)
-        if "path" in self.cells:  # one file may hold many clips
-            return "@".join(filter(None, [self._required("path"), self.text("start"), self.text("channel")]))
-        return str(index)
-
-    def _times(self) -> tuple[float | None, float | None]:
-        start, end, duration = map(self._seconds, TIMES)
-        return start, end if duration is None else (start or 0.0) + duration
-
-    def _seconds(self, role: str) -> float | None:
-        if role not in self.cells:
-            return None
-        header = self.headers[role]
-        try:
-            return as_seconds(self.cells[role], f"{self.table.name}, {self.place}: {header!r}", unit_of(header))
-        except InputError as error:
-            raise InputError(f"{error} If it is no time within the recording, use --columns {role}=.") from error
-
-    def _required(self, role: str) -> str:
-        where = f"{self.table.name}, {self.place}"
-        if not (value := self.text(role)):
-            raise InputError(f"{where}: column {self.headers[role]!r} is empty, and each clip needs its {role}.")
-        if value == "#NAME?":
-            raise InputError(
-                f"{where}: {role} is #NAME?. A spreadsheet took an id that starts with '-' for a formula. Restore "
-                "the column, and import it as text."
-            )
-        return value

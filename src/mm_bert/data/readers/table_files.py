@@ -6,20 +6,24 @@ import json
 import mmap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 from threading import Lock
 from typing import Any
 
+import datasets
 import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
-from ...models.errors import InputError, name_some
+from ...errors import InputError, name_some
+from ...failed_downloads import refuse_failed_download
+from ...media.recording import RECORDING_KEYS
 from ...outputs import naming_full_disk
-from .failed_downloads import refuse_failed_download
+from ..labels import class_named
+from .headers import MMSA_HEADER, is_mmsas_row
 
 TITLE_LINES = 30  # how far down the header may be
 DELIMITERS = ",;\t|"
@@ -41,6 +45,8 @@ class Table:
     format: str
     header: list[str]
     rows: list[tuple[str, Sequence[Any]]]  # each with its place in the file, such as "line 7"
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # of each `ClassLabel` column
+    recording_column: str | None = None  # the header of an `Audio` column, or one like it
 
 
 def read_rows(path: Path, known_columns: HeaderTest) -> Table:
@@ -124,6 +130,8 @@ def _under_header(path: Path, format: str, rows: Iterable[tuple[str, Sequence[An
     filled = [(place, cells) for place, cells in rows if not all(map(is_blank, cells))]
     if not filled:
         raise InputError(f"{path.name} is empty.")
+    if is_mmsas_row(filled[0][1]):
+        filled.insert(0, ("", MMSA_HEADER))
     header = [str(cell) for cell in filled[0][1]]
     # Joined files repeat their header.
     body = [(place, cells) for place, cells in filled[1:] if cells != filled[0][1]]
@@ -163,13 +171,28 @@ def _parquet(path: Path, known_columns: HeaderTest) -> Table:
         if getattr(error, "errno", None):  # such as a full disk, which is no fault of the file's
             raise
         raise InputError(f"{path.name} is a truncated or damaged Parquet file: {error}") from error
-    # Features stay Arrow scalars until their clip is written: as Python lists they would take ten times the memory.
-    columns = [
-        list(column) if pa.types.is_nested(getattr(column.type, "storage_type", column.type)) else column.to_pylist()
-        for column in table.columns
-    ]
-    rows = [(f"row {number}", cells) for number, cells in enumerate(zip(*columns, strict=True), start=1)]
-    return Table("Parquet table", table.column_names, list(rows))
+    return table_from_arrow("Parquet table", table)
+
+
+def table_from_arrow(format: str, arrow: pa.Table, features: datasets.Features | None = None) -> Table:
+    """`datasets` keeps its kinds of column in the schema, also in a Parquet file."""
+    if features is None and b"huggingface" in (arrow.schema.metadata or {}):
+        features = datasets.Features.from_arrow_schema(arrow.schema)
+    table, columns = Table(format, arrow.column_names, []), []
+    for name, column in zip(arrow.column_names, arrow.columns, strict=True):
+        feature = (features or {}).get(name)
+        if names := getattr(getattr(feature, "feature", feature), "names", None):
+            table.class_names[name] = list(names)
+            columns.append([class_named(index, names) for index in column.to_pylist()])
+        elif pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
+            # Features stay Arrow scalars until their clip is written: as lists they would take ten times the memory.
+            columns.append(list(column))
+        else:
+            columns.append(column.to_pylist())
+        if pa.types.is_struct(column.type) and {each.name for each in column.type} & set(RECORDING_KEYS):
+            table.recording_column = name
+    table.rows = [(f"row {number}", cells) for number, cells in enumerate(zip(*columns, strict=True), start=1)]
+    return table
 
 
 def _memory_mapped(parquet: pq.ParquetFile) -> pa.Table:

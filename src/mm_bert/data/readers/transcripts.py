@@ -1,10 +1,12 @@
 """A second source of each clip's words: MMSA's label.csv, another table, or CMU's transcript files."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ...models.errors import InputError, name_some
+from ...errors import InputError, name_some
+from ...targets.base import as_float
 from ..corpus import Corpus, ReadOptions, SourceClip
 from .matching import match_clips, plain_words
 from .table import read_table
@@ -84,7 +86,8 @@ class Transcripts:
             self.files += files
             return [clip for file in files for clip in _read_cmu_transcript(file)]
         try:
-            return read_table(path, ReadOptions(), keeps_times=True).clips
+            clips = read_table(path, ReadOptions(), keeps_times=True).clips
+            return [replace(clip, label=as_float(clip.label)) for clip in clips]
         except InputError:
             if self.is_named:
                 raise

@@ -1,0 +1,72 @@
+"""What each column of one table is for, with the roles that take several columns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ...errors import InputError
+from ...processing.features import MODALITIES
+from ..corpus import ReadOptions
+from .columns import find_columns, index_of_named
+from .feature_columns import describe_columns, find_feature_columns, matching
+from .headers import CH_SIMS_LABELS, HEADERS
+from .table_files import Table
+
+MELD_IDS = ("Dialogue_ID", "Utterance_ID")
+
+
+@dataclass
+class Layout:
+    roles: dict[str, int]  # the index of each role's one column
+    targets: dict[str, int]  # by header, as are the next two
+    extra_labels: dict[str, int]
+    features: dict[str, dict[str, int]]  # for each modality that is a column each
+    meld_ids: list[int]
+
+    @classmethod
+    def of(cls, name: str, table: Table, options: ReadOptions, keeps_times: bool) -> "Layout":
+        header, named = table.header, dict(options.columns)
+
+        def indexed(headers: Iterable[str], role: str) -> dict[str, int]:
+            return {header[index]: index for index in (index_of_named(name, header, role, each) for each in headers)}
+
+        own = [modality for modality in MODALITIES if modality not in options.features]
+        found = {modality: find_feature_columns(name, header, modality, options) for modality in own}
+        features = {modality: indexed(headers, modality) for modality, headers in found.items() if headers}
+        named |= dict.fromkeys([*features, *options.features], "")
+        if table.recording_column and "path" not in named:
+            named["path"] = table.recording_column
+
+        trained = options.trained_columns.get("label", ())
+        is_as_trained = not options.targets and "label" not in named and set(trained) <= set(header)
+        if is_as_trained and len(trained) == 1:
+            named["label"] = trained[0]
+        wanted = trained if is_as_trained and len(trained) > 1 else options.targets
+        targets = indexed(_expanded(header, wanted), "targets")
+        if len(targets) == 1:  # an ordinary label
+            named["label"], targets = next(iter(targets)), {}
+        named |= {"label": ""} if targets else {}
+        extra = options.extra_labels or (CH_SIMS_LABELS if set(CH_SIMS_LABELS) <= set(header) else ())
+        extra_labels = indexed(extra, "extra labels")
+
+        reserved = {*targets, *(each for headers in features.values() for each in headers)}
+        roles = find_columns(name, header, named, keeps_times, reserved)
+        labels = {*targets.values(), *extra_labels.values(), roles.get("label")}
+        if leaked := [each for headers in features.values() for each, index in headers.items() if index in labels]:
+            raise InputError(f"The column {leaked[0]!r} is both a label and a feature. Narrow the pattern.")
+        is_meld = set(MELD_IDS) <= set(header) and "id" not in roles
+        return cls(roles, targets, extra_labels, features, list(map(header.index, MELD_IDS)) if is_meld else [])
+
+    @property
+    def indices(self) -> set[int]:
+        groups = (self.roles, self.targets, self.extra_labels, *self.features.values())
+        return {index for group in groups for index in group.values()} | set(self.meld_ids)
+
+    def describe(self, header: Sequence[str]) -> dict[str, str]:
+        several = {"label": self.targets, "extra labels": self.extra_labels, **self.features}
+        used = {role: header[index] for role in HEADERS if (index := self.roles.get(role)) is not None}
+        used |= {"id": "+".join(MELD_IDS)} if self.meld_ids else {}
+        return used | {role: describe_columns(list(headers)) for role, headers in several.items() if headers}
+
+
+def _expanded(header: Sequence[str], names: Sequence[str]) -> list[str]:
+    return [each for name in names for each in ([name] if name in header else matching(header, name) or [name])]

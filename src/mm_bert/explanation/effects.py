@@ -1,0 +1,104 @@
+"""What a model did with one clip: the numbers behind the explanation page."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..hub.loading import require_pytorch
+from ..inference.prediction import Prediction
+from ..models.modeling import MMBertOutput, MMBertPreTrainedModel
+from ..processing.processor import MMBertProcessor
+
+PATH_STEPS = 12
+SENTENCE = "(sentence)"  # the first token, from which the score is read
+
+
+@dataclass
+class Explanation:
+    id: str
+    words: list[str]  # `SENTENCE`, then the words that the model saw
+    label: Any
+    prediction: Prediction
+    output: int  # of the target's, the one that the numbers below are about: the predicted class, say
+    score: float
+    score_without: dict[str, float] = field(default_factory=dict)  # with each modality removed
+    # For each modality, how much each row moved the score. A word-aligned model has a row for each of `words`.
+    effects: dict[str, np.ndarray] = field(default_factory=dict)
+    attention: dict[str, np.ndarray] = field(default_factory=dict)  # CHFN: (words, frames) for each modality
+    shifts: np.ndarray | None = None  # CHFN and MAG-BERT: each word's shift, over its own length
+    word_weights: dict[str, np.ndarray] = field(default_factory=dict)  # CM-BERT: with and without each modality
+
+
+@torch.no_grad()
+def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip: Mapping[str, Any]) -> Explanation:
+    """`model` must be in evaluation mode."""
+    require_pytorch(model, "An explanation")
+    batch = dict(processor.pad(processor.encode([clip])).to(model.device))
+    words, word_indices = processor.words_of_tokens(clip)
+    # (words, tokens), true for each word's tokens.
+    members = np.vstack([np.arange(len(word_indices)) == 0, np.arange(len(words))[:, None] == word_indices])
+    means = members / members.sum(axis=1, keepdims=True).clip(1)
+    present = [name for name in processor.feature_dims if batch[f"{name}_mask"].any()]
+
+    output = model(**batch, output_attentions=True)
+    removed = {name: model(**batch | {name: None}, output_attentions=True) for name in present}
+    target = model.config.target
+    prediction = Prediction(target, _first(target.scores(output.logits)).astype(float))
+    focus = target.strongest(prediction.scores)
+
+    def score(result: MMBertOutput) -> Tensor:
+        assert result.logits is not None
+        return target.scores(result.logits).view(len(result.logits), -1)[:, focus]
+
+    name, label = str(clip.get("id", "")), clip.get("label")
+    explanation = Explanation(name, [SENTENCE, *words], label, prediction, focus, score(output).item())
+    if present and words:
+        explanation.score_without["text"] = score(model(**_wordless(batch, processor))).item()
+    explanation.score_without |= {name: score(each).item() for name, each in removed.items()}
+    for name, effects in _effects(model, batch, present, score).items():
+        explanation.effects[name] = members @ effects if processor.word_aligned else effects
+    if output.fusion_shift is not None:
+        explanation.shifts = means @ _first(output.fusion_shift)
+    if output.fusion_attention is None:
+        return explanation
+
+    attention, lengths = _first(output.fusion_attention), [batch[name].shape[1] for name in processor.feature_dims]
+    if processor.word_aligned and attention.shape[1] == len(word_indices):
+        outputs = {"as scored": output} | {f"without {name}": each for name, each in removed.items()}
+        explanation.word_weights = {name: members @ _first(each.fusion_attention)[0] for name, each in outputs.items()}
+    elif attention.shape == (len(word_indices), sum(lengths)):
+        parts = np.split(means @ attention, np.cumsum(lengths)[:-1], axis=1)
+        explanation.attention = {
+            n: part for n, part in zip(processor.feature_dims, parts, strict=True) if n in present
+        }
+    return explanation
+
+
+def _wordless(batch: dict[str, Tensor], processor: MMBertProcessor) -> dict[str, Tensor]:
+    """The words are masked and not deleted, since a word-aligned model would lose their features with them."""
+    ids, tokenizer = batch["input_ids"].clone(), processor.tokenizer
+    ids[:, 1:-1] = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
+    return batch | {"input_ids": ids}
+
+
+def _effects(
+    model: MMBertPreTrainedModel, batch: dict[str, Tensor], names: list[str], score: Callable[[MMBertOutput], Tensor]
+) -> dict[str, np.ndarray]:
+    """Integrated gradients, from the training mean to the clip. Attention shows only where a model looks."""
+    if not names:
+        return {}
+    path = {key: value.expand(PATH_STEPS, *value.shape[1:]) for key, value in batch.items()}
+    shares = (torch.arange(PATH_STEPS, device=model.device)[:, None, None] + 0.5) / PATH_STEPS
+    rows = {name: (shares * batch[name]).requires_grad_() for name in names}
+    # cuDNN's LSTM has no backward pass in evaluation mode.
+    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+        gradients = torch.autograd.grad(score(model(**path | rows)).sum(), list(rows.values()))
+    return {n: _first((batch[n] * g.mean(dim=0)).sum(dim=-1)) for n, g in zip(names, gradients, strict=True)}
+
+
+def _first(tensor: Tensor) -> np.ndarray:
+    return tensor[0].float().cpu().numpy()

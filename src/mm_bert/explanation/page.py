@@ -1,0 +1,118 @@
+"""`explain`: one self-contained page, with no script and nothing to fetch."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from ..data.access import ids_of, readable, take
+from ..data.facts import recorded_facts
+from ..errors import InputError, name_some
+from ..inference.feature_checks import check_features, require_extractors
+from ..inference.inputs import as_input, is_one_input
+from ..inference.modes import evaluating
+from ..inference.prediction import Prediction
+from ..inference.predictor import Predictor
+from ..inference.unlike_features import FeatureWatch
+from ..models.modeling import MMBertPreTrainedModel
+from ..outputs import check_output_file, replacing
+from ..processing.processor import MMBertProcessor
+from ..processing.report import InputReport
+from .effects import Explanation, explain_clip
+
+MOST_COLUMNS = 120  # more frames than this are drawn in runs
+PAGE_SIGNATURE = rb"(?s)\s*<!DOCTYPE html>.*<title>How .*\.heed \{ --colour:"
+
+
+def explain(
+    model: MMBertPreTrainedModel,
+    processor: MMBertProcessor,
+    inputs: Any,
+    output: str | PathLike[str] | None = None,
+    *,
+    ids: Sequence[str] = (),
+    limit: int = 6,
+    allow_unlike_features: bool = False,
+) -> list[Explanation]:
+    """Explain clips or a recording, and write the page to `output` if that is given.
+
+    Args:
+        inputs: a dataset, a list of clips, or one input of the pipeline.
+        ids: the clips to explain. By default, the first `limit`; of a recording, the `limit` strongest utterances.
+    """
+    if limit < 1:
+        raise InputError(f"limit must be at least 1, not {limit}.")
+    single = as_input(inputs, processor.feature_columns) if is_one_input(inputs) else None
+    if single and ids:
+        raise InputError("Ids have no effect on a recording or a single clip. Leave them out.")
+    if output is not None:
+        check_output_file(Path(output), [Path(output).suffix.lower()], PAGE_SIGNATURE, overwrite=True)
+    timeline = None
+    if single and "recording" in single:
+        timeline, clips = _strongest_utterances(model, processor, single, limit, allow_unlike_features)
+    else:
+        clips = [dict(single)] if single else _chosen(processor, inputs, ids, limit)
+    if not allow_unlike_features:
+        watch = FeatureWatch(processor)
+        watch.add(clips, processor.encode(clips, InputReport()))
+        watch.finish()
+    with evaluating(model):
+        explanations = [explain_clip(model, processor, clip) for clip in clips]
+    if output is not None:
+        facts = recorded_facts(inputs)
+        page = (
+            _templates()
+            .get_template("page.html")
+            .render(
+                model=model.config.model_type.upper() if processor.feature_dims else "a text-only model",
+                synthetic=facts and facts.synthetic,
+                word_aligned=processor.word_aligned,
+                explanations=explanations,
+                timeline=timeline,
+                target=model.config.target,
+                peak=lambda arrays: max(1e-9, *(np.abs(array).max() for array in arrays)),
+            )
+        )
+        with replacing(Path(output)) as draft:
+            draft.write_text(page, encoding="utf-8")
+    return explanations
+
+
+def _chosen(processor: MMBertProcessor, clips: Any, ids: Sequence[str], limit: int) -> list[dict[str, Any]]:
+    check_features(processor, clips)
+    positions = {clip_id: position for position, clip_id in enumerate(ids_of(clips))}
+    if unknown := [clip_id for clip_id in ids if clip_id not in positions]:
+        raise InputError(f"The data has no clips {name_some(unknown)}. Its ids are like {name_some(list(positions))}.")
+    return take(readable(clips), [positions[clip_id] for clip_id in ids] or range(min(limit, len(clips))))
+
+
+def _strongest_utterances(
+    model: MMBertPreTrainedModel,
+    processor: MMBertProcessor,
+    given: Mapping[str, Any],
+    limit: int,
+    allow_unlike_features: bool,
+) -> tuple[Prediction, list[dict[str, Any]]]:
+    require_extractors(processor, given.keys())
+    scorer = Predictor(model, processor).recording_scorer
+    stretches = scorer.stretches(given)
+    timeline = scorer.score(stretches, given, allow_unlike_features=allow_unlike_features)
+    strengths = [-abs(each.target.strength(each.scores)) for each in timeline.utterances]
+    clips = [scorer.clip(stretches[index], given) for index in sorted(np.argsort(strengths)[:limit])]
+    return timeline, [clip | {"id": f"{clip['start']:.1f} to {clip['end']:.1f} s"} for clip in clips]
+
+
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["columns"] = _in_columns
+    return environment
+
+
+def _in_columns(values: np.ndarray) -> np.ndarray:
+    """Sum runs of frames, along the last axis, so that a long clip still makes a small page."""
+    frames = values.shape[-1]
+    return np.add.reduceat(values, np.arange(0, frames, -(-frames // MOST_COLUMNS)), axis=-1)

@@ -1,0 +1,1 @@
+"""Opening trained models, their cards, and pushing them."""

@@ -1,0 +1,78 @@
+"""Opens a trained model with its processor, on the best device at hand."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModel, PreTrainedConfig
+
+from ..carried_code import code_files, is_built_in
+from ..errors import InputError
+from ..jsonfiles import read_json_object
+from ..models.modeling import MMBertPreTrainedModel
+from ..models.registry import MODELS
+from ..pretrained import optional_file
+from ..processing.processor import MMBertProcessor
+from ..sharing import SEEN_CLIPS_FILE
+from ..targets.number import Number
+
+METRICS_FILE = "metrics.json"
+CARD_FILE = "README.md"
+
+
+def load_trained(
+    name: str, revision: str = "main", device: str | None = None
+) -> tuple[MMBertPreTrainedModel, MMBertProcessor]:
+    """`name` is a folder or a Hub id."""
+    require_trained(name, revision)
+    model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
+    processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
+    return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor
+
+
+def require_trained(name: str, revision: str = "main") -> None:
+    if Path(name).is_file() or (not Path(name).exists() and (name.count("/") != 1 or name[0] in "./~")):
+        raise InputError(f"There is no model folder {name!r}. Give a folder that `mm-bert train` wrote, or a Hub id.")
+    if "format_version" not in PreTrainedConfig.get_config_dict(name, revision=revision)[0]:
+        raise InputError(f"{name} holds no trained mm_bert model. Train one with `mm-bert train`.")
+
+
+def require_pytorch(model: MMBertPreTrainedModel, purpose: str) -> None:
+    if hasattr(model.config, "exported_from"):
+        raise InputError(
+            f"{purpose} needs the trained model, and this is an export. Give the one that it was made from."
+        )
+
+
+def training_data_of(name: str, revision: str = "main") -> dict[str, Any]:
+    """What a trained model's `metrics.json` says of its data, if it has that file."""
+    file = optional_file(name, METRICS_FILE, revision=revision)
+    return read_json_object(file).get("data", {}) if file else {}
+
+
+def options_for_model(processor: MMBertProcessor, without: Collection[str] = ()) -> dict[str, Any]:
+    """The loading options under which data gets the labels and features that the model was trained on."""
+    modalities = ["text", *(name for name in processor.feature_dims if name not in without)]
+    task = (processor.target or {}).get("target_details", {}).get("task")
+    return {
+        "task": None if task == Number.task else task,
+        "trained_columns": processor.trained_columns,
+        "modalities": ",".join(modalities),
+        "extractors": processor.extractors or (None if modalities[1:] else {}),
+    }
+
+
+def saved_model_files() -> list[str]:
+    """The names that a saved model and its processor may take, weights aside."""
+    owners: list[type] = [MMBertProcessor, *filter(is_built_in, MODELS.values())]
+    code = {name for owner in owners for name in code_files(owner)}
+    return [
+        "config.json",
+        "processor_config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        METRICS_FILE,
+        SEEN_CLIPS_FILE,
+        *code,
+    ]

@@ -1,0 +1,83 @@
+"""`Predictor`: from any input to typed results."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from os import PathLike
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from ..errors import InputWarning
+from ..hub.loading import load_trained
+from ..models.modeling import MMBertPreTrainedModel
+from ..processing.features import MODALITIES
+from ..processing.processor import MMBertProcessor
+from .feature_checks import require_extractors
+from .inputs import as_inputs, is_one_input
+from .prediction import Prediction
+from .scoring import ScoringOptions, score_clips
+
+if TYPE_CHECKING:
+    from .recordings import RecordingScorer
+
+STREAMED_AT_ONCE = 256  # inputs; enough to sort into good batches
+
+
+class Predictor:
+    """Scores clips and recordings. Threads may share one.
+
+    An input is a clip (a dict in the clip schema, or just its text) or a recording (a path, or a dict with `path`,
+    with `bytes`, or with `raw` and `sampling_rate`).
+    """
+
+    def __init__(self, model: MMBertPreTrainedModel, processor: MMBertProcessor) -> None:
+        self.model, self.processor = model, processor
+        self._recording_scorer: RecordingScorer | None = None
+        self._lock = Lock()
+
+    @classmethod
+    def from_pretrained(cls, name: str | PathLike[str], revision: str = "main", device: str | None = None) -> Self:
+        """`name` is a folder or a Hub id: of a trained model, an adapter or an export."""
+        return cls(*load_trained(str(name), revision, device))
+
+    def __call__(self, inputs: Any, **options: Unpack[ScoringOptions]) -> list[Prediction]:
+        """A result for each input of a list, a DataFrame or a dataset."""
+        inputs = as_inputs([inputs] if is_one_input(inputs) else inputs, self.processor.feature_columns)
+        if not isinstance(inputs, list):
+            return score_clips(self.model, self.processor, inputs, **options)
+        without = list(options.get("without", ()))
+        needed = set(self.processor.feature_dims) - set(without)
+        inputs = [_without_idle_recording(each, needed) for each in inputs]
+        clips = [each for each in inputs if "recording" not in each]
+        # A clip that lacks a modality is scored among others, so it is scored alone too.
+        missing = [name for name in MODALITIES if name in needed and not any(name in clip for clip in clips)]
+        if clips and missing:
+            warnings.warn(f"Scored without {' and '.join(missing)}: none was given.", InputWarning, stacklevel=3)
+        for_clips: ScoringOptions = {**options, "without": without + missing}
+        scored = iter(score_clips(self.model, self.processor, clips, **for_clips))
+        return [self._score_recording(each, options) if "recording" in each else next(scored) for each in inputs]
+
+    def stream(self, inputs: Iterable[Any], **options: Unpack[ScoringOptions]) -> Iterator[Prediction]:
+        """Takes the inputs a few hundred at a time, so there may be no end to them."""
+        remaining = iter(inputs)
+        while some := list(islice(remaining, STREAMED_AT_ONCE)):
+            yield from self(some, **options)
+
+    @property
+    def recording_scorer(self) -> "RecordingScorer":
+        from .recordings import RecordingScorer  # it needs the media extra
+
+        with self._lock:
+            if self._recording_scorer is None:
+                self._recording_scorer = RecordingScorer(self.model, self.processor)
+        return self._recording_scorer
+
+    def _score_recording(self, given: Mapping[str, Any], options: ScoringOptions) -> Prediction:
+        require_extractors(self.processor, [*options.get("without", ()), *given])
+        return self.recording_scorer(given, **options)
+
+
+def _without_idle_recording(given: Mapping[str, Any], needed: set[str]) -> Mapping[str, Any]:
+    """An input that brings its words and all its features needs nothing from its recording."""
+    is_whole = given.get("text") and needed and needed <= given.keys()
+    return {key: value for key, value in given.items() if key != "recording"} if is_whole else given

@@ -1,0 +1,99 @@
+"""The one batched scoring of clips, which training, evaluation and the predictor share."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from ..data.access import iter_chunks
+from ..models.modeling import MMBertPreTrainedModel
+from ..processing.padding import Encoded, check_strategies
+from ..processing.processor import MMBertProcessor
+from ..processing.report import InputReport
+from .batching import batches_by_length, token_budget, windows
+from .feature_checks import check_features
+from .modes import evaluating
+from .prediction import Prediction
+from .threads import map_on_threads
+from .unlike_features import FeatureWatch
+
+
+class ScoringOptions(TypedDict, total=False):
+    without: Collection[str]  # modalities to leave out, on purpose, for every clip
+    allow_unlike_features: bool  # score features that are grossly unlike those of training
+    truncation: bool | str | None  # by default, long text is cut with a warning; False makes it an error
+    max_length: int | None  # tokens
+    progress: bool  # show a bar on standard error
+
+
+def predict(
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, **options: Unpack[ScoringOptions]
+) -> np.ndarray:
+    """The scores of a dataset or a list of clips, in their order.
+
+    They are (clips,) for one number. Otherwise they are (clips, outputs), in the order of `config.id2label`, and
+    those of classes and labels are probabilities.
+    """
+    return np.array([each.scores for each in score_clips(model, processor, clips, **options)])
+
+
+def score_clips(
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, **options: Unpack[ScoringOptions]
+) -> list[Prediction]:
+    if unknown := [name for name in options if name not in ScoringOptions.__annotations__]:
+        raise TypeError(f"There is no option {unknown[0]!r}. Choose from {', '.join(ScoringOptions.__annotations__)}.")
+    without = options.get("without", ())
+    check_features(processor, clips, without)
+    check_strategies(True, options.get("truncation"))
+    report, watch = InputReport(), FeatureWatch(processor)
+    ids: list[Any] = []
+
+    def encoded_chunks() -> Iterator[list[Encoded]]:
+        for chunk in iter_chunks(clips):
+            numbered = [{"id": len(ids) + index, **clip, **dict.fromkeys(without)} for index, clip in enumerate(chunk)]
+            ids.extend(clip.get("id") for clip in chunk)
+            encoded = processor.encode(numbered, report, options.get("truncation"), options.get("max_length"))
+            if not options.get("allow_unlike_features"):
+                watch.add(numbered, encoded)
+            yield encoded
+
+    is_hidden = None if options.get("progress") else True
+    with tqdm(total=len(clips), desc="Scoring", unit="clip", leave=False, disable=is_hidden) as bar:
+        scores = score_encoded(model, processor, encoded_chunks(), bar)
+    report.require_known_language()
+    watch.finish()
+    report.warn()
+    target = model.config.target
+    return [
+        Prediction(target, own, clip_id, clip.missing, clip.warnings + watch.warnings_of(position))
+        for position, (own, clip_id, clip) in enumerate(zip(scores, ids, report.clips, strict=True))
+    ]
+
+
+def score_encoded(
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, chunks: Iterable[list[Encoded]], bar: Any = None
+) -> np.ndarray:
+    device, target = model.device, model.config.target
+    budget = token_budget(device.type, model.config.text_config.hidden_size)
+
+    @torch.no_grad()
+    def score(clips: list[Encoded]) -> list[Any]:
+        lengths = [len(clip["input_ids"]) for clip in clips]
+        return target.scores(model(**processor.pad(clips).to(device), lengths=lengths).logits).tolist()
+
+    scores: list[Any] = []
+    with evaluating(model):
+        for window in windows(chunks):
+            batches = list(batches_by_length(window, budget))
+            inputs = [[window[index] for index in batch] for batch in batches]
+            by_index: dict[int, Any] = {}
+            with closing(map_on_threads(score, inputs, device)) as results:
+                for batch, result in zip(batches, results, strict=True):
+                    by_index.update(zip(batch, result, strict=True))
+                    if bar is not None:
+                        bar.update(len(batch))
+            scores += [by_index[index] for index in range(len(window))]
+    return np.array(scores, float)

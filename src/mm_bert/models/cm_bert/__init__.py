@@ -1,0 +1,1 @@
+"""CM-BERT (Yang, Xu and Gao, 2020)."""

@@ -1,0 +1,28 @@
+"""CM-BERT's architecture settings."""
+
+import warnings
+
+from ...errors import InputWarning
+from ...settings import setting
+from ..configuration import MMBertConfig
+
+
+class CMBertConfig(MMBertConfig):
+    model_type = "cm-bert"
+    word_aligned = True
+
+    fusion_size: int = setting(30, "common width of the modalities after their convolutions", at_least=1)
+    kernel_size: int = setting(3, "kernel size of those convolutions", at_least=1)
+    convolution_bias: bool = setting(True, "give those convolutions a bias")
+    first_row_mean: bool = setting(True, "give the first token the clip's mean features, and not the paper's zeros")
+    fusion_dropout: float = setting(0.1, "dropout in the fusion block", at_least=0, below=1)
+
+    def check(self) -> None:
+        super().check()
+        if self.feature_dims and self.kernel_size == 1 and not self.convolution_bias and not self.first_row_mean:
+            warnings.warn(
+                "With kernel_size=1, no convolution_bias and no first_row_mean, audio and vision cannot affect "
+                "CM-BERT's score: it is read from the first token, whose features are zero.",
+                InputWarning,
+                stacklevel=2,
+            )

@@ -1,0 +1,89 @@
+"""The architecture settings that every fusion model shares."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.configuration_utils import SubConfigSpec
+
+from ..carried_code import auto_map_entry, is_built_in, write_code
+from ..errors import InputError
+from ..processing.features import MODALITIES
+from ..settings import check_settings, setting
+from ..sharing import Shareable
+from ..targets.base import Target
+from ..targets.kinds import target_from_fields
+from ..targets.scales import STANDARD_RANGE, checked_range
+
+FORMAT_VERSION = 2
+TARGET_FIELDS = ("problem_type", "id2label", "label_range", "target_details")
+
+
+class MMBertConfig(Shareable, PreTrainedConfig):
+    """A text backbone, and the width of each other modality. A width of 0 leaves that modality out.
+
+    What the model predicts is in transformers' `problem_type` and `id2label`, in `label_range` for one number, and in
+    `target_details`. By default it is one number, and with `num_labels` or `id2label` it is classes.
+    """
+
+    sub_configs_defaults: ClassVar = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
+    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses"]
+    word_aligned: ClassVar[bool] = False  # whether the model takes one feature row for each token
+
+    text_config: Any = None
+    audio_dim: int = 0
+    vision_dim: int = 0
+    label_range: Sequence[float] = STANDARD_RANGE
+    target_details: dict[str, Any] | None = None
+    format_version: int = FORMAT_VERSION
+
+    loss: str = setting("auto", "for numbers; auto is l1 for one, and mse for several", choices=("auto", "l1", "mse"))
+    class_balance: float = setting(0.25, "how far rare classes weigh more: 0 is not at all, and 1 fully", at_least=0)
+    head_dropout: float = setting(0.1, "dropout before the last linear layer", at_least=0, below=1)
+    modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**{"num_labels": len(self.id2label or [0]), **kwargs})
+        self.check()
+
+    @property
+    def target(self) -> Target:
+        return target_from_fields({name: getattr(self, name) for name in TARGET_FIELDS})
+
+    @property
+    def feature_dims(self) -> dict[str, int]:
+        """The width of each modality in use, text aside."""
+        return {name: width for name in MODALITIES if (width := getattr(self, f"{name}_dim"))}
+
+    def to_diff_dict(self) -> dict[str, Any]:
+        """What is saved. The backbone's name may be a local path, and is not needed to load the model."""
+        saved = super().to_diff_dict()
+        saved.get("text_config", {}).pop("_name_or_path", None)
+        return saved
+
+    def write_own_files(self, folder: Path) -> None:
+        if is_built_in(type(self)):
+            self.auto_map = {**getattr(self, "auto_map", {}), "AutoConfig": auto_map_entry(type(self))}
+            write_code(type(self), folder)
+
+    def check(self) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"This model is saved in format {self.format_version}, and this release of mm_bert reads formats up "
+                f"to {FORMAT_VERSION}. Upgrade mm_bert."
+            )
+        for name, width in self.feature_dims.items():
+            if not isinstance(width, int) or width < 0:
+                raise InputError(f"{name}_dim must be the number of {name} features, not {width!r}.")
+        self.format_version = FORMAT_VERSION  # the fields that an earlier format lacks now have their defaults
+        self.label_range = list(checked_range(self.label_range))
+        self.problem_type = self.target.problem_type  # the text-classification pipeline goes by it
+        check_settings(self)
+
+
+class WordShiftConfig(MMBertConfig):
+    """For the models that shift the word embeddings."""
+
+    shift_limit: float = setting(0.2, "the papers' lambda: a shift's greatest length, over its word's", at_least=1e-6)
+    fusion_dropout: float = setting(0.0, "dropout in the fusion block", at_least=0, below=1)

@@ -1,8 +1,0 @@
-"""MAG-BERT's architecture settings."""
-
-from .configuration_base import WordShiftConfig
-
-
-class MagBertConfig(WordShiftConfig):
-    model_type = "mag-bert"
-    word_aligned = True

@@ -1,0 +1,1 @@
+"""MAG-BERT (Rahman et al., 2020)."""

@@ -1,0 +1,65 @@
+"""The names of classes, as people type them."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .base import as_float
+
+MOST_CLASSES = 1000
+TYPO_RARITY = 20  # a name that is this many times rarer than one nearly like it is taken for a slip
+TYPO_LIKENESS = 0.85
+NEGATIONS = ("un", "in", "im", "dis", "non", "non-", "not")
+
+
+def spelling_of(label: Any) -> str:
+    """A class may be a number, which a spreadsheet holds as 1.0."""
+    number = None if isinstance(label, bool | np.bool_) else as_float(label)
+    return " ".join(str(label).split()) if number is None else f"{number:.15g}"
+
+
+def class_key(label: Any) -> str:
+    """Letter case and spaces make no new class."""
+    return "".join(unicodedata.normalize("NFKC", spelling_of(label)).casefold().replace("_", " ").split())
+
+
+def names_of_classes(labels: Iterable[Any], listed: Sequence[str]) -> tuple[str, ...]:
+    """The `listed` names, then the others in order, each in its commonest spelling."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for label in labels:
+        spellings[class_key(label)][spelling_of(label)] += 1
+    names = {class_key(name): name for name in listed}
+    found = {key: max(sorted(counts), key=counts.__getitem__) for key, counts in spellings.items() if key not in names}
+    if len(found) > MOST_CLASSES:
+        raise InputError(
+            f"The labels have {len(found)} different values, past the limit of {MOST_CLASSES} classes. Name the "
+            "right column with --columns label=NAME."
+        )
+    _refuse_typos({found.get(key) or names[key]: counts.total() for key, counts in spellings.items()}, listed)
+    in_order = sorted(found, key=lambda key: (as_float(key) or 0.0, key))
+    return (*names.values(), *(found[key] for key in in_order))
+
+
+def _refuse_typos(counts: dict[str, int], listed: Sequence[str]) -> None:
+    for name, count in counts.items():
+        if name in listed or any(map(str.isdigit, name)):
+            continue
+        common = {class_key(other): other for other, size in counts.items() if size >= TYPO_RARITY * count}
+        for key in difflib.get_close_matches(class_key(name), common, cutoff=TYPO_LIKENESS):
+            if not any({key, class_key(name)} & {prefix + key, prefix + class_key(name)} for prefix in NEGATIONS):
+                raise InputError(
+                    f"{count} labels are {name!r}, and {counts[common[key]]} are {common[key]!r}. If that is a slip, "
+                    "mend it. If they are two classes, give one a name that is less like the other's."
+                )
+
+
+def listed_labels(text: str) -> list[str]:
+    """The names in a cell such as "joy; anger" or "['joy', 'anger']"."""
+    parts = (part.strip().strip("'\"") for part in re.split(r"[,;|]", text.strip().strip("[]")))
+    return [part for part in parts if part]

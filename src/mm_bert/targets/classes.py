@@ -1,0 +1,141 @@
+"""One of several classes: positive, or anger."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from torch import Tensor, nn
+
+from ..errors import InputError, name_some
+from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float, constant_like, refuse_label_range
+from .class_names import class_key, listed_labels, names_of_classes
+from .measures import accuracy, class_figures, confusion_matrix
+
+
+@dataclass(frozen=True)
+class Classes(Target):
+    task = "classes"
+    problem_type = "single_label_classification"
+    main_metric, second_metric = "f1_weighted", "f1_macro"
+
+    counts: tuple[int, ...] = ()  # of the training clips
+
+    def __str__(self) -> str:
+        return f"one of the classes {', '.join(self.names)}"
+
+    @classmethod
+    def suits(cls, labels: Sequence[Any], options: LabelOptions) -> bool:
+        is_word = [isinstance(label, bool) or as_float(label) is None for label in labels]
+        return bool(options.names) or all(is_word)
+
+    @classmethod
+    def for_labels(cls, labels: Sequence[Any], ids: Sequence[str], options: LabelOptions) -> Self:
+        refuse_label_range(options.label_range, cls.task)
+        if isinstance(labels[0], Mapping | list):
+            raise InputError("Each clip has several labels, and the task 'classes' takes one. Use --task multi-label.")
+        names = names_of_classes(labels, options.names)
+        if options.task is None and not options.names:
+            _refuse_lists(names)
+            if len(names) > max(20, len(labels) / 2):
+                raise InputError(
+                    f"The {len(labels)} labels have {len(names)} different values, such as {names[0][:40]!r}. Name "
+                    "the right column with --columns label=NAME, or insist with --task classes."
+                )
+        return cls(names)
+
+    @classmethod
+    def is_implied_by(cls, problem_type: str | None, outputs: int) -> bool:
+        return outputs > 1 and problem_type in (None, cls.problem_type)
+
+    def fitted(self, labels: np.ndarray) -> Self:
+        counts = np.bincount(labels, minlength=len(self.names))
+        return replace(super().fitted(labels), counts=tuple(counts.tolist()))
+
+    @cached_property
+    def _index_of(self) -> dict[str, int]:
+        return {class_key(name): index for index, name in enumerate(self.names)}
+
+    def encode(self, label: Any) -> int:
+        """A whole number that is no class's name is a class's index, as a `ClassLabel` holds it."""
+        if (index := self._index_of.get(class_key(label))) is not None:
+            return index
+        is_index = isinstance(label, int | np.integer) and 0 <= label < len(self.names)
+        if is_index and all(as_float(name) is None for name in self.names):
+            return int(label)
+        raise InputError(
+            f"has the label {label!r}, which is none of the model's classes: {name_some(self.names, 12)}. If the "
+            "labels are in another column, name it with --columns label=NAME."
+        )
+
+    def decode(self, encoded: Any) -> str:
+        return self.names[encoded]
+
+    def summary(self, labels: np.ndarray) -> dict[str, Any]:
+        return {"counts": dict(zip(self.names, np.bincount(labels, minlength=len(self.names)).tolist(), strict=True))}
+
+    def notes(self) -> list[str]:
+        unseen = [name for name, count in zip(self.names, self.counts, strict=False) if count == 0]
+        return [f"No training clip has the classes {name_some(unseen)}, so they cannot be learnt."] if unseen else []
+
+    def loss(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
+        counts = np.array(self.counts or [1] * len(self.names), float).clip(1)
+        weights = counts**-settings.class_balance
+        weights /= np.average(weights, weights=counts)  # so that the mean clip keeps a weight of 1
+        return nn.functional.cross_entropy(
+            outputs, labels.long().view(-1), constant_like(weights.tolist(), outputs), reduction="none"
+        ).mean()
+
+    def scores(self, logits: Tensor) -> Tensor:
+        return logits.softmax(dim=-1)
+
+    def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
+        predicted = scores.argmax(axis=1)
+        confusion = confusion_matrix(predicted, labels, len(self.names))
+        figures = class_figures(confusion)
+        occurs = confusion.any(axis=0) | confusion.any(axis=1)
+        return {
+            "accuracy": accuracy(predicted, labels),
+            "f1_weighted": float(np.average(figures["f1"], weights=figures["support"])),
+            "f1_macro": float(figures["f1"][occurs].mean()),
+        }
+
+    def breakdown(self, scores: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+        confusion = confusion_matrix(scores.argmax(axis=1), labels, len(self.names))
+        figures = class_figures(confusion)
+        per_class = {
+            name: {metric: values[index].item() for metric, values in figures.items()}
+            for index, name in enumerate(self.names)
+        }
+        return {"per_class": per_class, "confusion": confusion.tolist()}
+
+    def constant_scores(self, labels: np.ndarray) -> np.ndarray:
+        return np.bincount(labels, minlength=len(self.names)) / len(labels)
+
+    def result(self, scores: np.ndarray) -> dict[str, Any]:
+        best = self.strongest(scores)
+        probabilities = dict(zip(self.names, scores.tolist(), strict=True))
+        return {"label": self.names[best], "score": float(scores[best]), "probabilities": probabilities}
+
+    def headline(self, scores: np.ndarray) -> str:
+        return f"{scores.max():4.0%}  {self.names[self.strongest(scores)]:{max(map(len, self.names))}}"
+
+    def columns(self, scores: np.ndarray) -> dict[str, Any]:
+        best = self.strongest(scores)
+        return {"prediction": self.names[best], "score": float(scores[best]), **super().columns(scores)}
+
+    def tone(self, scores: np.ndarray) -> str:
+        name = class_key(self.names[self.strongest(scores)])
+        return name if name in ("negative", "positive") else "neutral"
+
+
+def _refuse_lists(names: Sequence[str]) -> None:
+    """Beside "joy" and "anger", the label "joy, anger" is two labels."""
+    keys = set(map(class_key, names))
+    for name in names:
+        if len(parts := listed_labels(name)) > 1 and not keys.isdisjoint(map(class_key, parts)):
+            raise InputError(
+                f"The label {name!r} may be several labels. If so, use --task multi-label. If it is one class, use "
+                "--task classes."
+            )

@@ -1,0 +1,39 @@
+"""Keeps what a fusion may see of each training clip: its extra labels, and any state of the fusion's own."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor
+
+from ..data.access import column_of
+from ..data.facts import recorded_facts
+from ..models.layers import Supervision
+from ..models.modeling import MMBertForSequenceClassification
+
+
+class Supervisor:
+    def __init__(
+        self, model: MMBertForSequenceClassification, clips: Any, labels: Tensor, accelerator: Accelerator
+    ) -> None:
+        self.accelerator, device = accelerator, accelerator.device
+        facts = recorded_facts(clips)
+        self.extra_labels = {
+            name: torch.tensor(np.array(column_of(clips, name), np.float32), device=device)
+            for name in (facts.extra_labels if facts else ())
+        }
+        state = model.fusion.new_clip_state(labels) if hasattr(model.fusion, "new_clip_state") else {}
+        self.clip_state: dict[str, Tensor] = {name: rows.to(device, copy=True) for name, rows in state.items()}
+
+    def __call__(self, labels: Tensor, indices: Tensor) -> Supervision:
+        extra_labels = {name: values[indices] for name, values in self.extra_labels.items()}
+        return Supervision(labels, indices, extra_labels, self.clip_state)
+
+    def share(self, step_clips: list[int]) -> None:
+        """Give every process the rows that the others changed in this step."""
+        own = slice(self.accelerator.process_index, None, self.accelerator.num_processes)
+        for state in self.clip_state.values():
+            rows = torch.zeros_like(state[step_clips])
+            rows[own] = state[step_clips[own]]
+            state[step_clips] = self.accelerator.reduce(rows, "sum")
