@@ -48,7 +48,7 @@ def backbone(backbones):
     return backbones["bert"]
 
 
-@pytest.fixture(scope="session", params=list(MODELS))
+@pytest.fixture(scope="session", params=[name for name, each in MODELS.items() if each.fusion_class])
 def model_name(request):
     return request.param
 

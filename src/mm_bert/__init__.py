@@ -19,6 +19,8 @@ from .models.chfn.modeling import CHFNForSequenceClassification
 from .models.cm_bert.configuration import CMBertConfig
 from .models.cm_bert.modeling import CMBertForSequenceClassification
 from .models.configuration import MMBertConfig
+from .models.late.configuration import LateConfig
+from .models.late.modeling import LateForSequenceClassification
 from .models.layers import Fused, Supervision
 from .models.mag_bert.configuration import MagBertConfig
 from .models.mag_bert.modeling import MagBertForSequenceClassification
@@ -83,6 +85,8 @@ __all__ = [
     "Fused",
     "InputError",
     "InputWarning",
+    "LateConfig",
+    "LateForSequenceClassification",
     "MMBertCollator",
     "MMBertConfig",
     "MMBertForSequenceClassification",

@@ -14,6 +14,9 @@ def lively_model(model_name, backbone, clips=None, **settings):
         for name, weight in model.named_parameters():
             if not name.startswith("backbone."):
                 weight.add_(torch.randn_like(weight) * 0.2)
+        for name, buffer in model.named_buffers():
+            if name.startswith("direct_path."):
+                buffer.add_(torch.randn_like(buffer) * 0.2)
     return model, processor
 
 

@@ -167,7 +167,7 @@ def test_a_non_finite_loss_stops_the_run(train, tmp_path):
         (own_data() | {"extra": []}, {}, "split is 'extra'"),
         (own_data(path="a.wav"), {}, "differ in their recordings"),
         (own_data(), {"split_seed": 1}, "split-seed has no effect"),
-        (own_data(), {"modalities": "audio"}, "must be text and"),
+        (own_data(), {"modalities": "smell"}, "must be any of text, audio and vision"),
         (own_data(), {"epoch": 3}, "Did you mean epochs"),
         (own_data(), {"epochs": 0}, "epochs must be a whole number of at least 1"),
         (own_data(), {"model": "cm-bert", "lstm_size": 3}, "cm-bert has no setting 'lstm_size'"),

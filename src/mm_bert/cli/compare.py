@@ -24,10 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="SET",
-        help="such as text,audio or T+A+V (default: every set)",
+        help="such as text,audio, T+A+V or A (default: every set with text)",
     )
     grid.add_argument("--seeds", type=int, metavar="N", help="runs of each variant (default: 5)")
     grid.add_argument("--split", choices=("validation", "test"), help="the split to report (default: test)")
+    grid.add_argument(
+        "--folds-by-group", type=int, metavar="K", help="cross-validate by video or speaker, up to --split's clips"
+    )
     grid.add_argument("--keep-models", action="store_true", help="keep every run's weights, not only its scores")
     add_data_options(parser, has_no_model=True)
     add_training_options(parser, leave_out=NOT_FOR_A_GRID)
@@ -37,7 +40,9 @@ def run(arguments: argparse.Namespace) -> None:
     from ..comparison.run import compare  # Matplotlib would slow every command's start
     from ..comparison.tables import tables_of
 
-    settings = training_settings(arguments) | given(arguments, ["models", "seeds", "split", "keep_models"])
+    settings = training_settings(arguments) | given(
+        arguments, ["models", "seeds", "split", "folds_by_group", "keep_models"]
+    )
     if "models" in settings:
         settings["models"] = names(",".join(settings["models"]))
     by_split = data_source(arguments.data)

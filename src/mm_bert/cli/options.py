@@ -16,6 +16,7 @@ from ..processing.features import MODALITIES
 from ..processing.processor import MMBertProcessor
 from ..settings import settings_of
 from ..targets.kinds import KINDS
+from ..training.recipes import ADDITIONS
 
 
 class Parser(argparse.ArgumentParser):
@@ -31,7 +32,7 @@ def add_setting(group: Any, entry: Field, default: object) -> None:
     kind = (get_args(entry.type) or (entry.type,))[0]
     how: dict[str, Any] = {"type": kind, "choices": entry.metadata["choices"]}
     if kind is bool:
-        how = {"action": argparse.BooleanOptionalAction if entry.default else "store_true"}
+        how = {"action": argparse.BooleanOptionalAction if entry.default or entry.name in ADDITIONS else "store_true"}
     elif not how["choices"]:
         how["metavar"] = {int: "N", float: "X"}.get(kind, "NAME")
     description = entry.metadata["help"] + (

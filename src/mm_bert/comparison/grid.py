@@ -14,13 +14,13 @@ from ..inference.scoring import predict
 from ..models.configuration import MMBertConfig
 from ..models.registry import model_class_named
 from ..outputs import replacing
-from ..processing.features import parse_modalities
+from ..processing.features import names_text, parse_modalities
 from ..settings import settings_of
 from ..training.arguments import NOT_FOR_A_GRID, TrainingArguments
 from ..training.data_checks import TrainingData
 from ..training.interruption import TrainingInterrupted
 from ..training.output import WEIGHTS_FILES
-from ..training.recipes import overridden, recipe_settings
+from ..training.recipes import ADDITIONS, overridden, recipe_settings
 from ..training.run import train
 
 
@@ -28,20 +28,31 @@ from ..training.run import train
 class Variant:
     model: str
     features: tuple[str, ...]
+    uses_text: bool = True
+
+    @property
+    def modalities(self) -> list[str]:
+        return ["text"] * self.uses_text + list(self.features)
+
+    @property
+    def folder_name(self) -> str:
+        return "-".join([self.model if self.features else "text", *self.features, *["alone"] * (not self.uses_text)])
 
     @property
     def letters(self) -> str:
-        return "+".join(name[0].upper() for name in ("text", *self.features))
+        return "+".join(name[0].upper() for name in self.modalities)
 
-    @property
-    def title(self) -> str:
-        return self.model.upper() if self.features else "Text only"
+    def title(self, shared: Mapping[str, Any]) -> str:
+        if not self.features:
+            return "Text only"
+        has_direct_path = (ADDITIONS | dict(shared))["direct_path"]
+        return model_class_named(self.model).config_class(audio_dim=1, direct_path=has_direct_path).title
 
     def settings(self, shared: Mapping[str, Any]) -> dict[str, Any]:
         """The shared settings, less the config fields of other models."""
         config_class = model_class_named(self.model).config_class if self.features else MMBertConfig
         known = {entry.name for owner in (TrainingArguments, config_class) for entry in settings_of(owner)}
-        own = {"model": self.model, "modalities": ",".join(["text", *self.features])}
+        own = {"model": self.model, "modalities": ",".join(self.modalities)}
         return {name: value for name, value in shared.items() if name in known} | own
 
 
@@ -51,14 +62,14 @@ CONTROL = Variant("chfn", ())  # with text alone, every model is the same
 def variants_of(models: Sequence[str], modalities: Sequence[str] | None, available: Sequence[str]) -> list[Variant]:
     """The control, then each model with each set of modalities; by default, every set that the data allows."""
     if modalities is None:
-        sets = [some for size in range(len(available)) for some in combinations(available, size + 1)]
+        sets = [(some, True) for size in range(len(available)) for some in combinations(available, size + 1)]
     else:
-        sets = [tuple(parse_modalities(each)) for each in modalities]
-    if missing := [name for some in sets for name in some if name not in available]:
+        sets = [(tuple(parse_modalities(each)), names_text(each)) for each in modalities]
+    if missing := [name for some, _ in sets for name in some if name not in available]:
         raise InputError(f"The modalities include {missing[0]}, but the data has no {missing[0]!r} features.")
-    if not any(sets):
+    if not any(some for some, _ in sets):
         raise InputError("There is nothing to compare with text alone: audio or vision is needed.")
-    return [CONTROL, *dict.fromkeys(Variant(model, some) for model in models for some in sets if some)]
+    return [CONTROL, *dict.fromkeys(Variant(model, *each) for model in models for each in sets if each[0])]
 
 
 def shared_settings(settings: Mapping[str, Any], models: Sequence[str]) -> dict[str, Any]:

@@ -2,32 +2,22 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..data.access import groups_of
-from ..data.labels import encoded_labels
 from ..data.options import DATA_OPTIONS, load_each
-from ..data.seen import SeenClips
 from ..data.sources import is_by_split
 from ..errors import InputError
-from ..evaluation.intervals import GroupBootstrap
-from ..formatting import printable
-from ..hub.loading import require_trained
 from ..jsonfiles import to_json
 from ..outputs import OutputFolder
-from ..processing.processor import MMBertProcessor
 from ..result_tables import as_markdown
 from ..training.arguments import ALL_MODALITIES
-from ..training.data_checks import LABEL_OPTIONS, TrainingData, fitted_target
-from ..training.overlap import without_earlier_clips
+from ..training.data_checks import LABEL_OPTIONS, TrainingData
 from .curves import draw_convergence
-from .grid import Variant, run_once, shared_settings, variants_of
-from .summary import summarise
+from .grid import shared_settings, variants_of
+from .study import Study
 from .tables import as_latex, tables_of
 
 RUNS_FOLDER = "comparison-runs"
@@ -42,6 +32,7 @@ def compare(
     modalities: Sequence[str] | None = None,
     seeds: int = 5,
     split: str = "test",
+    folds_by_group: int | None = None,
     keep_models: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -51,6 +42,8 @@ def compare(
         data: what `train` takes, a list of paths, or a dict from names to what `train` takes.
         modalities: sets such as "text,audio". By default, every set that the data allows.
         split: the split to report. Use "validation" while choosing settings.
+        folds_by_group: cross-validate over this many folds of videos or speakers, and pool the scores. They hold
+            every clip, or with `split="validation"` only those of training and validation.
         keep_models: keep every run's weights, and not only its scores.
         settings: the recipe, training arguments and config fields, for every run, and any option of `load_dataset`.
 
@@ -72,12 +65,22 @@ def compare(
             raise InputError(f"{path} holds something other than a comparison. Name another folder.")
         folder.require_replaceable(RESULT_FILES)
         named = _loaded(_named(data), loading, modalities, settings.get("cpu", False))
-        studies = [_Study.of(name, each, split, models, modalities, settings) for name, each in named.items()]
+        studies = [
+            Study(
+                name,
+                each,
+                split,
+                folds_by_group,
+                variants_of(models, modalities, list(each.facts.feature_dims)),
+                settings,
+            )
+            for name, each in named.items()
+        ]
         of_labels = {name: loading[name] for name in sorted(LABEL_OPTIONS) if name in loading}
         report: dict[str, Any] = {"seeds": seeds, "settings": settings | of_labels, "datasets": {}}
         for study in studies:
             runs = path / RUNS_FOLDER / re.sub(r"\W+", "-", study.name)
-            report["datasets"][study.title] = study.run(runs, seeds, settings, keep_models)
+            report["datasets"][study.title] = study.run(runs, seeds, keep_models)
         with folder.publishing() as drafts:
             (drafts / "results.json").write_text(to_json(report, indent=2) + "\n")
             for name, render in {"results.md": as_markdown, "results.tex": as_latex}.items():
@@ -90,7 +93,7 @@ def _loaded(
     named: Mapping[str, Any], loading: dict[str, Any], modalities: Sequence[str] | None, cpu: bool
 ) -> dict[str, TrainingData]:
     def load(source: Any, **options: Any) -> TrainingData:
-        return TrainingData.of(source, options, ",".join(modalities or [ALL_MODALITIES]), cpu)
+        return TrainingData.of(source, options, ",".join(["text", *(modalities or [ALL_MODALITIES])]), cpu)
 
     return dict(zip(named, load_each(load, list(named.values()), loading), strict=True))
 
@@ -107,67 +110,3 @@ def _named(data: Any) -> Mapping[str, Any]:
         return dict(zip(names_of(sources), sources, strict=True))
     is_one_table = not isinstance(data, Mapping) or is_by_split(data) or data.keys() & {"text", "path"}
     return {"data": data} if is_one_table else data
-
-
-@dataclass
-class _Study:
-    """The comparison on one dataset. Making it checks the data, so every dataset is checked before any run."""
-
-    name: str
-    title: str
-    data: TrainingData
-    split: str
-    variants: list[Variant]
-    bootstrap: GroupBootstrap
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        data: TrainingData,
-        split: str,
-        models: Sequence[str],
-        modalities: Sequence[str] | None,
-        settings: dict[str, Any],
-    ) -> "_Study":
-        splits, facts = data.splits, data.facts
-        if split not in splits:
-            raise InputError(f"{name} has no {split} split. Compare on validation data: --split validation.")
-        target = fitted_target(splits, facts)
-        if earlier := settings.get("init_from"):
-            require_trained(str(earlier))
-            splits = without_earlier_clips(splits, facts, SeenClips.of(MMBertProcessor.from_pretrained(earlier)))
-        bootstrap = GroupBootstrap(encoded_labels(splits[split], target), groups_of(splits[split]), target)
-        data = TrainingData(splits, facts)
-        title = f"{name} (synthetic)" if facts.synthetic else name
-        return cls(name, title, data, split, variants_of(models, modalities, list(facts.feature_dims)), bootstrap)
-
-    def run(self, folder: Path, seeds: int, settings: dict[str, Any], keep_models: bool) -> dict[str, Any]:
-        scores: dict[Variant, list] = {variant: [] for variant in self.variants}
-        histories: dict[Variant, list] = {variant: [] for variant in self.variants}
-        for seed in range(seeds):  # outermost, so that a variant that cannot be trained shows early
-            for number, variant in enumerate(self.variants, start=seed * len(self.variants) + 1):
-                if settings.get("progress", True):
-                    print(f"{printable(self.title)}: run {number} of {seeds * len(self.variants)}", file=sys.stderr)
-                own_folder = folder / "-".join(
-                    [variant.model if variant.features else "text", *variant.features, str(seed)]
-                )
-                results, by_split = run_once(
-                    self.data, own_folder, variant.settings(settings) | {"seed": seed}, keep_models
-                )
-                scores[variant].append(by_split[self.split])
-                histories[variant].append(results["history"])
-        rows = [
-            row | {"histories": each}
-            for row, each in zip(summarise(self.bootstrap, scores), histories.values(), strict=True)
-        ]
-        target = self.bootstrap.target
-        notes = results["data"].get("notes", [])
-        return {
-            "split": self.split,
-            "groups": self.bootstrap.groups,
-            "rows": rows,
-            "constant_guess": target.constant_guess(self.bootstrap.labels),
-            "main_metrics": [target.main_metric, target.second_metric],
-            "notes": notes,
-        }

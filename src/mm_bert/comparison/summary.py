@@ -10,11 +10,13 @@ from ..evaluation.intervals import Difference, GroupBootstrap
 from .grid import CONTROL, Variant
 
 
-def summarise(bootstrap: GroupBootstrap, scores: Mapping[Variant, Sequence[np.ndarray]]) -> list[dict[str, Any]]:
+def summarise(
+    bootstrap: GroupBootstrap, scores: Mapping[Variant, Sequence[np.ndarray]], settings: Mapping[str, Any]
+) -> list[dict[str, Any]]:
     scored = {variant: bootstrap.score(runs) for variant, runs in scores.items()}
     rows = []
     for variant, own in scored.items():
-        row: dict[str, Any] = {"model": variant.title, "modalities": variant.letters}
+        row: dict[str, Any] = {"model": variant.title(settings), "modalities": variant.letters}
         row["metrics"] = {name: _over_seeds(values) for name, values in own.estimates.items()}
         if variant != CONTROL:
             differences = {name: bootstrap.difference(own, scored[CONTROL], name) for name in own.estimates}

@@ -12,6 +12,7 @@ import datasets
 import numpy as np
 
 from ..errors import InputError
+from ..processing.features import names_text
 from ..targets.number import Number
 from ..targets.scales import checked_range
 from .access import column_of
@@ -104,6 +105,10 @@ def open_source(
     def check_and_show(facts: DataFacts, clips: Any) -> None:
         nonlocal is_shown
         require_effect(checked_options, facts)
+        if checked_options.modalities and not names_text(checked_options.modalities):
+            facts.missing.pop("text", None)
+        elif (columns := facts.columns) and not columns.used.keys() & {"text", "words", "path"}:  # cached without it
+            raise no_such_column(columns.table, [*columns.used.values(), *columns.unused], "text", "text")
         check(facts, clips)
         if facts.columns and not is_shown:
             LOGGER.info("%s", facts.columns)

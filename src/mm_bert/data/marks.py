@@ -31,7 +31,7 @@ class Marks(NamedTuple):
 def marks_of(clips: Iterable[Mapping[str, Any]]) -> list[Marks]:
     marks, sentences = [], []
     for clip in clips:
-        letters = _letters(clip["text"])
+        letters = _letters(clip.get("text") or "")
         marks.append(_marks(clip, letters))
         sentences.append(len(letters) >= LONG_SENTENCE)
     # In an acted corpus everyone reads the same script, so a sentence names no clip.

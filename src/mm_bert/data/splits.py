@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from ..errors import InputError
 from ..processing.features import MODALITIES, as_rows
 from .corpus import Corpus, SourceClip
-from .marks import marks_of
+from .marks import Marks, marks_of
 
 SPLITS = ("train", "validation", "test")
 SPLIT_OF = dict.fromkeys(("train", "training", "trn"), "train")
@@ -55,7 +55,7 @@ def complete_splits(corpus: Corpus, seed: int) -> None:
         return
     pool = {position: clip for position, clip in enumerate(corpus.clips) if clip.split in (None, "train")}
     units = _units(pool)
-    chosen = _hold_out(Counter(units), splits, seed)
+    chosen = hold_out(Counter(units), splits, seed)
     for clip, unit in zip(pool.values(), units, strict=True):
         clip.split = chosen.get(unit, "train")
     if splits == ["validation"] and (drawn := sum(clip.split == "validation" for clip in corpus.clips)):
@@ -63,17 +63,21 @@ def complete_splits(corpus: Corpus, seed: int) -> None:
 
 
 def _units(clips: dict[int, SourceClip]) -> list[str]:
-    """For each clip, the name of all that must share its split: its group, its copies, and theirs."""
     all_marks = marks_of(
         {"id": clip.id, "position": position, "text": clip.text, "group": clip.group, "label": clip.label}
         | {"recording_hash": clip.recording_hash}
         | {name: as_rows(clip.read(name), f"The {name} of clip {clip.id!r}") for name in MODALITIES}
         for position, clip in clips.items()
     )
+    groups = [None if clip.group == clip.id == str(position) else clip.group for position, clip in clips.items()]
+    return units_of(all_marks, groups)
+
+
+def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None]) -> list[str]:
+    """For each clip, the name of all that must share its split: its group, its copies, and theirs."""
     names, holders = [], defaultdict(list)
-    for (position, clip), marks in zip(clips.items(), all_marks, strict=True):
-        is_row_number = clip.group == clip.id == str(position)
-        names.append(f"{marks.words} {marks.sure}" if is_row_number else clip.group)
+    for marks, group in zip(all_marks, groups, strict=True):
+        names.append(f"{marks.words} {marks.sure}" if group is None else group)
         words = [marks.words] if marks.is_bare and marks.group is None else []
         for mark in filter(None, [marks.group, *marks.sure, *words]):
             holders[mark].append(names[-1])
@@ -87,7 +91,7 @@ def _units(clips: dict[int, SourceClip]) -> list[str]:
     return [unit_of[name] for name in names]
 
 
-def _hold_out(sizes: Counter[str], splits: list[str], seed: int) -> dict[str, str]:
+def hold_out(sizes: Counter[str], splits: list[str], seed: int) -> dict[str, str]:
     """The split of each unit that leaves training. The order of the rows has no effect."""
     waiting = sorted(sizes, key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest())
     waiting.remove(max(waiting, key=sizes.__getitem__))  # one dominant speaker must not leave training the scraps

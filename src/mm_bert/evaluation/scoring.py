@@ -118,7 +118,7 @@ def report_on(
         used = [name for name in processor.feature_dims if name not in options.get("without", ())]
         row_kinds = {name: processor.row_kinds.get(name) for name in used}
         report["reliance"] = {}
-        for name in ("text", *used):
+        for name in ["text"] * processor.uses_text + used:
             shuffled = bootstrap.score([_scores(model, processor, Shuffled(clips, name, row_kinds), target, options)])
             report["reliance"][name] = _reliance(bootstrap, scored, shuffled)
     rows = zip(ids_of(clips), column_of(clips, "text"), labels, scores, strict=True)

@@ -42,7 +42,8 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
     # (words, tokens), true for each word's tokens.
     members = np.vstack([np.arange(len(word_indices)) == 0, np.arange(len(words))[:, None] == word_indices])
     means = members / members.sum(axis=1, keepdims=True).clip(1)
-    present = [name for name in processor.feature_dims if batch[f"{name}_mask"].any()]
+    heeded = [name for name in processor.feature_dims if name not in model.config.ignored_modalities]
+    present = [name for name in heeded if batch[f"{name}_mask"].any()]
 
     output = model(**batch, output_attentions=True)
     removed = {name: model(**batch | {name: None}, output_attentions=True) for name in present}
@@ -56,7 +57,7 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
 
     name, label = str(clip.get("id", "")), clip.get("label")
     explanation = Explanation(name, [SENTENCE, *words], label, prediction, focus, score(output).item())
-    if present and words:
+    if present and words and processor.uses_text:
         explanation.score_without["text"] = score(model(**_wordless(batch, processor))).item()
     explanation.score_without |= {name: score(each).item() for name, each in removed.items()}
     for name, effects in _effects(model, batch, present, score).items():

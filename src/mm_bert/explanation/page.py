@@ -67,7 +67,7 @@ def explain(
             _templates()
             .get_template("page.html")
             .render(
-                model=model.config.model_type.upper() if processor.feature_dims else "a text-only model",
+                model=model.config.title if processor.feature_dims else "a text-only model",
                 synthetic=facts and facts.synthetic,
                 word_aligned=processor.word_aligned,
                 explanations=explanations,

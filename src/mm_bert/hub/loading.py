@@ -53,13 +53,13 @@ def training_data_of(name: str, revision: str = "main") -> dict[str, Any]:
 
 def options_for_model(processor: MMBertProcessor, without: Collection[str] = ()) -> dict[str, Any]:
     """The loading options under which data gets the labels and features that the model was trained on."""
-    modalities = ["text", *(name for name in processor.feature_dims if name not in without)]
+    features = [name for name in processor.feature_dims if name not in without]
     task = (processor.target or {}).get("target_details", {}).get("task")
     return {
         "task": None if task == Number.task else task,
         "trained_columns": processor.trained_columns,
-        "modalities": ",".join(modalities),
-        "extractors": processor.extractors or (None if modalities[1:] else {}),
+        "modalities": ",".join(["text"] * (processor.uses_text or not features) + features),
+        "extractors": processor.extractors or (None if features else {}),
     }
 
 

@@ -16,7 +16,7 @@ from ..targets.number import CH_SIMS
 
 LOCATION = "path/to/this/model"  # a push puts the repository's id in its place
 EXAMPLE_ROWS = {"word": 4, "clip": 1, "frame": 12}  # for the template's four words
-SENSES = {"audio": "voice", "vision": "face"}
+SENSES = {"text": "words", "audio": "voice", "vision": "face"}
 
 
 def model_card(
@@ -31,7 +31,7 @@ def model_card(
     is_local = Path(settings[start]).exists()
     if is_local:
         settings[start] = f"a local {model.config.text_config.model_type} model"
-    title = f"{settings['model'].upper() if processor.feature_dims else 'Text-only model'} on {facts.title}"
+    title = f"{model.config.title} on {facts.title}"
     scored = [split for split in ("validation", "test") if split in results]
     metadata = ModelCardData(
         model_name=title,
@@ -59,7 +59,7 @@ def model_card(
         start=settings[start],
         target=markdown_text(target),
         main_metric=metric_title(target.main_metric),
-        inputs=" and ".join(["words", *map(SENSES.__getitem__, processor.feature_dims)]),
+        inputs=" and ".join(SENSES[name] for name in processor.modalities.split(",")),
         location=LOCATION,
         facts=facts,
         features=features,

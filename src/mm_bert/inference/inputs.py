@@ -45,7 +45,7 @@ def as_input(given: Any, feature_columns: Mapping[str, list[str]]) -> Mapping[st
         given = _text_or_path(given)
     if isinstance(given, Mapping):
         given = _with_gathered_columns(_with_recording_unpacked(given), feature_columns)
-    if not isinstance(given, Mapping) or not given.keys() & {"text", *RECORDING_KEYS}:
+    if not isinstance(given, Mapping) or not given.keys() & {"text", *MODALITIES, *RECORDING_KEYS}:
         raise InputError("An input is a string, a path, or a dict with 'text', 'path' or 'raw'.")
     features = {key: value for key, value in given.items() if key.startswith(MODALITIES) and value is not None}
     source: Any = held_source(given)

@@ -44,7 +44,7 @@ class RecordingScorer:
         utterances, durations = [], []
         while some := list(islice(clips, UTTERANCES_AT_ONCE)):
             for clip, scored in zip(some, score_clips(self.model, self.processor, some, **options), strict=True):
-                missing = scored.missing if clip["text"] else ["text", *scored.missing]
+                missing = scored.missing if clip["text"] or not self.processor.uses_text else ["text", *scored.missing]
                 timed = {key: clip[key] for key in ("start", "end", "text")}
                 utterances.append(replace(scored, id=None, missing=missing, **timed))
                 durations.append(clip["end"] - clip["start"])

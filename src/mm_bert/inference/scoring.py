@@ -74,15 +74,21 @@ def score_clips(
 
 
 def score_encoded(
-    model: MMBertPreTrainedModel, processor: MMBertProcessor, chunks: Iterable[list[Encoded]], bar: Any = None
+    model: MMBertPreTrainedModel,
+    processor: MMBertProcessor,
+    chunks: Iterable[list[Encoded]],
+    bar: Any = None,
+    unblended: bool = False,
 ) -> np.ndarray:
+    """`unblended` gives the network's own outputs, of a model that has a direct path."""
     device, target = model.device, model.config.target
     budget = token_budget(device.type, model.config.text_config.hidden_size)
 
     @torch.no_grad()
     def score(clips: list[Encoded]) -> list[Any]:
         lengths = [len(clip["input_ids"]) for clip in clips]
-        return target.scores(model(**processor.pad(clips).to(device), lengths=lengths).logits).tolist()
+        output = model(**processor.pad(clips).to(device), lengths=lengths, output_attentions=unblended or None)
+        return (output.network_outputs if unblended else target.scores(output.logits)).tolist()
 
     scores: list[Any] = []
     with evaluating(model):

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..processing.features import MODALITIES
 from ..settings import check_settings, setting
 
-METHOD = 1  # goes up when the same settings would give other features
+METHOD = 2  # goes up when the same settings would give other features
 FOREIGN_FEATURES = (
     "The model was trained on ready-made features, such as COVAREP's or Facet's, which mm_bert cannot compute from a "
     "recording. Give features from the same extractors, or train a model on recordings."
@@ -18,7 +18,7 @@ FOREIGN_FEATURES = (
 @dataclass(frozen=True)
 class ExtractorSettings:
     voice_encoder: str = setting("openai/whisper-small", "the speech encoder's Hub id")
-    voice_layer: int | None = setting(None, "the layer to read; by default, the middle one", at_least=1)
+    voice_layer: int | None = setting(None, "the layer to read; by default, two fifths of the way up", at_least=1)
     voice_rate: int = setting(10, "voice frames a second", at_least=1, below=51)
     face_encoder: str = setting("facebook/dinov2-small", "the image encoder's Hub id")
     face_rate: float = setting(3.0, "face frames a second", at_least=0.1, below=61)

@@ -27,7 +27,8 @@ class VoiceEncoder:
             raise InputError(f"{name} is not a speech encoder like Whisper or wav2vec 2.0.")
         depth = model.config.num_hidden_layers
         # The last layers keep what was said, and the middle ones how it was said.
-        self.layer, self.rate = settings.voice_layer or math.ceil(depth / 2), settings.voice_rate
+        usual = math.ceil(depth * (0.5 if settings.method == 1 else 0.4))  # a saved model keeps its features
+        self.layer, self.rate = settings.voice_layer or usual, settings.voice_rate
         if self.layer > depth:
             raise InputError(f"voice_layer is {self.layer}, but {name} has {depth} layers.")
         self.model = model.encoder if self.is_whisper else model

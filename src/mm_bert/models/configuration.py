@@ -28,18 +28,24 @@ class MMBertConfig(Shareable, PreTrainedConfig):
     """
 
     sub_configs_defaults: ClassVar = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
-    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses"]
+    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses", "network_outputs"]
     word_aligned: ClassVar[bool] = False  # whether the model takes one feature row for each token
+    is_plain_reference: ClassVar[bool] = False  # whether its direct path has fixed settings, and drops no modality
+    sharpness: ClassVar[float] = 2.0  # the power of the direct path's distribution over a scale
 
     text_config: Any = None
     audio_dim: int = 0
     vision_dim: int = 0
     label_range: Sequence[float] = STANDARD_RANGE
     target_details: dict[str, Any] | None = None
+    ignored_modalities: Sequence[str] = ()  # those that told nothing about held-out speakers in training
     format_version: int = FORMAT_VERSION
 
     loss: str = setting("auto", "for numbers; auto is l1 for one, and mse for several", choices=("auto", "l1", "mse"))
     class_balance: float = setting(0.25, "how far rare classes weigh more: 0 is not at all, and 1 fully", at_least=0)
+    direct_path: bool = setting(
+        False, "add a pooled path from each modality, and ignore one that tells nothing; on, except in paper recipes"
+    )
     head_dropout: float = setting(0.1, "dropout before the last linear layer", at_least=0, below=1)
     modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
 
@@ -50,6 +56,13 @@ class MMBertConfig(Shareable, PreTrainedConfig):
     @property
     def target(self) -> Target:
         return target_from_fields({name: getattr(self, name) for name in TARGET_FIELDS})
+
+    @property
+    def title(self) -> str:
+        """Names what was added to a paper's model, so that nobody cites the one for the other."""
+        if not self.feature_dims:
+            return "Text-only model"
+        return self.model_type.upper() + " + direct path" * (self.direct_path and not self.is_plain_reference)
 
     @property
     def feature_dims(self) -> dict[str, int]:
@@ -77,6 +90,7 @@ class MMBertConfig(Shareable, PreTrainedConfig):
             if not isinstance(width, int) or width < 0:
                 raise InputError(f"{name}_dim must be the number of {name} features, not {width!r}.")
         self.format_version = FORMAT_VERSION  # the fields that an earlier format lacks now have their defaults
+        self.ignored_modalities = list(self.ignored_modalities)
         self.label_range = list(checked_range(self.label_range))
         self.problem_type = self.target.problem_type  # the text-classification pipeline goes by it
         check_settings(self)

@@ -18,6 +18,7 @@ from ..sharing import Shareable
 from ..targets.base import LossSettings
 from .adapters import is_adapter, load_with_adapter
 from .configuration import MMBertConfig
+from .direct_path import DirectPath
 from .encoder.backbone import encode, load_backbone, new_backbone
 from .layers import Fused, Stream, Supervision, WordShift
 
@@ -29,6 +30,7 @@ class MMBertOutput(ModelOutput):
     fusion_attention: Tensor | None = None  # (B, L, keys)
     fusion_shift: Tensor | None = None  # (B, L)
     auxiliary_losses: Mapping[str, Tensor] | None = None  # the fusion's parts of `loss`
+    network_outputs: Tensor | None = None  # (B, outputs), the head's, before the direct path is blended in
 
 
 def require_right_padding(mask: Tensor) -> None:
@@ -78,8 +80,12 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         config.check()  # `from_pretrained` sets its overrides after the config is built
         super().__init__(config)
         self.backbone = new_backbone(config.text_config) if backbone is None else backbone
-        self.fusion: Any = self.fusion_class(config) if config.feature_dims else None
-        self.head = Head(getattr(self.fusion, "output_width", config.text_config.hidden_size), config)
+        # The head gets the same random weights with and without a fusion, which makes a comparison a paired one.
+        with torch.random.fork_rng(()):
+            fusion = self.fusion_class(config) if config.feature_dims and self.fusion_class else None
+        self.head = Head(getattr(fusion, "output_width", config.text_config.hidden_size), config)
+        self.fusion: Any = fusion
+        self.direct_path: Any = DirectPath(config) if config.feature_dims and config.direct_path else None
         self.takes_supervision = (
             self.fusion is not None and "supervision" in inspect.signature(self.fusion.forward).parameters
         )
@@ -126,6 +132,14 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         model._match_word_shifts_to_backbone()
         return model.to(backbone.device, backbone.dtype).eval()
 
+    @property
+    def uses_fusion(self) -> bool:
+        """With every modality ignored, the model is the text-only one, unless its head reads the fusion's features."""
+        if self.fusion is None:
+            return False
+        has_features = self.config.feature_dims.keys() > set(self.config.ignored_modalities)
+        return has_features or hasattr(self.fusion, "output_width")
+
     def write_own_files(self, folder: Path) -> None:
         if is_built_in(type(self)):
             self.config.auto_map = {"AutoModel": auto_map_entry(type(self))}
@@ -161,7 +175,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
                 every clip lacks.
             audio_mask, vision_mask: (B, T), true for the rows that hold features.
             labels: (B,) numbers on the scale of `config.label_range`, (B,) indices of classes, or (B, outputs).
-            output_attentions: also return `fusion_attention` and `fusion_shift`, where the fusion has them.
+            output_attentions: also return `fusion_attention`, `fusion_shift` and `network_outputs`, where they apply.
             lengths: each clip's number of tokens. With them, the host need not wait for a GPU to check the padding.
             supervision: what a fusion may see in training beside the labels. `mm_bert.Trainer` gives it.
         """
@@ -177,15 +191,18 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
             supervision = Supervision(labels)
 
         fused, states = Fused(), self.backbone.embeddings(input_ids=input_ids)
-        if streams and self.fuses_embeddings:
+        if self.uses_fusion and self.fuses_embeddings:
             fused = self._fuse(states, mask, streams, supervision)
             states = states if fused.states is None else fused.states
-        fuses_output = bool(streams) and not self.fuses_embeddings
+        fuses_output = self.uses_fusion and not self.fuses_embeddings
         states = encode(self.backbone, input_ids, states, mask, first_only=not fuses_output, lengths=lengths)
         if fuses_output:
             fused = self._fuse(states, mask, streams, supervision)
             states = states if fused.states is None else fused.states
-        outputs = self.head(states[:, 0] if fused.pooled is None else fused.pooled).float()
+        outputs = network = self.head(states[:, 0] if fused.pooled is None else fused.pooled).float()
+        if self.direct_path is not None and not self.training:  # the network learns by its own loss
+            with torch.autocast(outputs.device.type, enabled=False):
+                outputs = self.direct_path(network, streams)
 
         target, loss = self.config.target, None
         if labels is not None:
@@ -193,6 +210,8 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
             loss = sum((fused.losses or {}).values(), loss)
         shown = (fused.attention, fused.shift) if output_attentions else (None, None)
         output = MMBertOutput(loss, target.logits(outputs), *shown, None if loss is None else fused.losses)
+        if output_attentions and self.direct_path is not None:
+            output["network_outputs"] = network
         return output.to_tuple() if return_dict is False else output
 
     def _fuse(
@@ -207,7 +226,9 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
     def _require_trainable_new_layers(self) -> None:
         """PEFT freezes what it is not told of, and would neither train nor save these layers."""
         for name, layers in {"fusion": self.fusion, "head": self.head}.items():
-            if layers is not None and not any(weight.requires_grad for weight in layers.parameters()):
+            if (name == "head" or self.uses_fusion) and not any(
+                weight.requires_grad for weight in layers.parameters()
+            ):
                 raise InputError(
                     f"PEFT has frozen the model's {name}, which is new and random. Use mm_bert.with_lora(model), or "
                     "set modules_to_save=['fusion', 'head']."
@@ -245,7 +266,9 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
                         f"{rows.shape[1]} rows. Make the processor with word_aligned=True, or use CHFN."
                     )
                 mask = mask & token_mask
-            if self.training:
+            if name in self.config.ignored_modalities:
+                mask = torch.zeros_like(mask)
+            elif self.training:
                 mask = mask & (torch.rand(clips, 1, device=mask.device) >= self.config.modality_dropout)
             streams[name] = Stream(rows.where(mask[..., None], rows.new_zeros(())).to(self.dtype), mask)
         return streams

@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..processing.processor import MMBertProcessor
 from .chfn.modeling import CHFNForSequenceClassification
 from .cm_bert.modeling import CMBertForSequenceClassification
+from .late.modeling import LateForSequenceClassification
 from .mag_bert.modeling import MagBertForSequenceClassification
 from .modeling import MMBertForSequenceClassification
 
@@ -32,3 +33,4 @@ def model_class_named(name: str) -> type[MMBertForSequenceClassification]:
 register_model(CHFNForSequenceClassification)
 register_model(CMBertForSequenceClassification)
 register_model(MagBertForSequenceClassification)
+register_model(LateForSequenceClassification)

@@ -14,7 +14,7 @@ TOUCHING = 1e-4  # seconds; a frame that only touches a word is not part of it
 
 def words_of(clip: Mapping[str, Any]) -> list[str]:
     words = clip.get("words")
-    return clip["text"].split() if words is None or len(words) == 0 else list(words)
+    return (clip.get("text") or "").split() if words is None or len(words) == 0 else list(words)
 
 
 def infer_row_kind(row_counts: Sequence[int], word_counts: Sequence[int], timed: bool) -> str:

@@ -15,11 +15,19 @@ LARGEST_SCALED = 10.0  # in standard deviations; a feature that barely moved in 
 
 def parse_modalities(modalities: str) -> list[str]:
     """The modalities beside text, from a list such as "text,audio" or the papers' "T+A"."""
+    return [name for name in MODALITIES if name in _named(modalities)]
+
+
+def names_text(modalities: str) -> bool:
+    return "text" in _named(modalities)
+
+
+def _named(modalities: str) -> set[str]:
     by_letter = {name[0]: name for name in ("text", *MODALITIES)}
     names = {by_letter.get(name, name) for name in modalities.lower().replace("+", " ").replace(",", " ").split()}
-    if "text" not in names or not names <= {"text", *MODALITIES}:
-        raise InputError(f"modalities must be text and any of audio and vision, not {modalities!r}.")
-    return [name for name in MODALITIES if name in names]
+    if not names or not names <= {"text", *MODALITIES}:
+        raise InputError(f"modalities must be any of text, audio and vision, not {modalities!r}.")
+    return names
 
 
 def as_rows(values: Any, what: str) -> np.ndarray:

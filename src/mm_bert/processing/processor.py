@@ -19,6 +19,8 @@ from .padding import Encoded, check_strategies, padded, unpadded_batch
 from .report import InputReport
 from .tokenization import tokenize
 
+BLANK_WORD = "."
+
 Clip = Mapping[str, Any]
 
 
@@ -32,6 +34,7 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         row_kinds: what a row of each modality was in training: "word", "frame" or "clip".
         lowercase, scaling: set by `fit`.
         extractors: what made the training features from recordings; None if they came ready-made.
+        uses_text: false for a model of voice or face alone, which never sees the words.
         feature_columns: the headers of each modality whose features were a column each.
         label_columns: the headers of the training labels.
         target: the model's target, as config fields, by which the collator encodes labels.
@@ -51,6 +54,7 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         feature_columns: dict[str, list[str]] | None = None,
         label_columns: list[str] | None = None,
         target: dict[str, Any] | None = None,
+        uses_text: bool = True,
     ) -> None:
         super().__init__(tokenizer)
         if max_length < 3:
@@ -66,6 +70,7 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         self.feature_columns = feature_columns or {}
         self.label_columns = label_columns or []
         self.target = target
+        self.uses_text = uses_text
         self.seen_clips: str | None = None  # hashes of the model's training and validation clips, as JSON
 
     @classmethod
@@ -109,6 +114,10 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         return {name: width for name in MODALITIES if (width := getattr(self, f"{name}_dim"))}
 
     @property
+    def modalities(self) -> str:
+        return ",".join(["text"] * self.uses_text + list(self.feature_dims))
+
+    @property
     def trained_columns(self) -> dict[str, list[str]]:
         return self.feature_columns | ({"label": self.label_columns} if self.label_columns else {})
 
@@ -123,7 +132,8 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         moments = {name: RunningMoments(width) for name, width in self.feature_dims.items()}
         one_case = total = 0
         for total, clip in enumerate(clips, start=1):
-            one_case += clip["text"] in (clip["text"].lower(), clip["text"].upper())
+            text = clip.get("text") or ""
+            one_case += text in (text.lower(), text.upper())
             for name, running in moments.items():
                 rows, _ = self._rows(clip, name, _id_of(clip, total - 1))
                 running.add(rows[present(rows)])
@@ -232,8 +242,12 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         return np.array(self.scaling[name]["mean"] if name in self.scaling else np.nan, np.float32)
 
     def _transcript(self, clip: Clip, clip_id: str) -> list[str]:
+        if not self.uses_text and not self.word_aligned:
+            return []
         if not isinstance(clip.get("text"), str):
             raise InputError(f"The text of clip {clip_id!r} must be a string, not {clip.get('text')!r}.")
+        if not self.uses_text:  # each word's rows need a token to stand on
+            return [BLANK_WORD] * len(words_of(clip))
         return words_of(clip) if self.word_aligned and self.feature_dims else clip["text"].split()
 
     def _rows(self, clip: Clip, name: str, clip_id: str) -> tuple[np.ndarray, int]:

@@ -136,11 +136,26 @@ class Target(ABC):
         return outputs
 
     @abstractmethod
+    def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
+        """(B,). A clip's loss must not depend on the others, or accumulation would change it."""
+
     def loss(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
-        """The mean over clips. A clip's part must not depend on the others, or accumulation would change it."""
+        return self.clip_losses(outputs, labels, settings).mean()
 
     def scores(self, logits: Tensor) -> Tensor:
         return logits
+
+    # The direct path adds up the modalities' evidence, (B, evidence_size). By default that is like the head's outputs.
+
+    @property
+    def evidence_size(self) -> int:
+        return len(self.names)
+
+    def evidence_losses(self, evidence: Tensor, labels: Tensor) -> Tensor:
+        return self.clip_losses(evidence, labels)
+
+    def outputs_from(self, evidence: Tensor, sharpness: float) -> Tensor:
+        return evidence
 
     # Metrics
 

@@ -79,13 +79,13 @@ class Classes(Target):
         unseen = [name for name, count in zip(self.names, self.counts, strict=False) if count == 0]
         return [f"No training clip has the classes {name_some(unseen)}, so they cannot be learnt."] if unseen else []
 
-    def loss(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
+    def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
         counts = np.array(self.counts or [1] * len(self.names), float).clip(1)
         weights = counts**-settings.class_balance
         weights /= np.average(weights, weights=counts)  # so that the mean clip keeps a weight of 1
         return nn.functional.cross_entropy(
             outputs, labels.long().view(-1), constant_like(weights.tolist(), outputs), reduction="none"
-        ).mean()
+        )
 
     def scores(self, logits: Tensor) -> Tensor:
         return logits.softmax(dim=-1)

@@ -79,10 +79,13 @@ class MultiLabel(Target):
         unseen = [name for name, share in zip(self.names, self.shares, strict=False) if share == 0]
         return [f"No training clip has the labels {name_some(unseen)}, so they cannot be learnt."] if unseen else []
 
-    def loss(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
+    def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
         shares = np.array(self.shares or [0.5] * len(self.names)).clip(1e-3, 1 - 1e-3)
         weights = constant_like((((1 - shares) / shares) ** settings.class_balance).tolist(), outputs)
-        return nn.functional.binary_cross_entropy_with_logits(outputs, labels.float(), pos_weight=weights)
+        losses = nn.functional.binary_cross_entropy_with_logits(
+            outputs, labels.float(), pos_weight=weights, reduction="none"
+        )
+        return losses.mean(dim=-1)
 
     def scores(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()

@@ -80,11 +80,11 @@ class SeveralNumbers(Target):
         means, deviations = self._moments(outputs)
         return outputs * deviations + means
 
-    def loss(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
+    def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
         # Strengths are mostly 0. Absolute error would learn that median, and nothing else.
         function = NUMBER_LOSSES["mse" if settings.loss == "auto" else settings.loss]
         means, deviations = self._moments(outputs)
-        return function(outputs, (labels.float() - means) / deviations)
+        return function(outputs, (labels.float() - means) / deviations, reduction="none").mean(dim=-1)
 
     def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
         each = self.breakdown(scores, labels)["per_target"].values()

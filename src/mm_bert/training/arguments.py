@@ -1,18 +1,20 @@
 """Every training setting and its default."""
 
 import difflib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..errors import InputError
 from ..models.registry import model_class_named
-from ..processing.features import MODALITIES, parse_modalities
+from ..processing.features import MODALITIES, names_text, parse_modalities
 from ..settings import check_settings, setting, settings_of
-from .recipes import BERT_BASE, overridden, recipe_settings
+from .recipes import ADDITIONS, BERT_BASE, overridden, recipe_settings
 from .warm_start import architecture_of
 
 ALL_MODALITIES = ",".join(["text", *MODALITIES])
+FEWEST_STEPS, MOST_EPOCHS = 160, 20  # five epochs of a hundred clips would end before the head has moved
 LARGE_DATA = 5000  # training clips; past this, later epochs only overfit
 # A comparison sets these itself, or has no use for them.
 NOT_FOR_A_GRID = {"model", "modalities", "seed", "skip_test", "overwrite", "resume"}
@@ -26,12 +28,14 @@ class Recipe:
     model: str = setting("chfn", "the fusion model")
     backbone: str = setting(BERT_BASE, "the pretrained text encoder: a Hub id or a folder")
     init_from: str | None = setting(None, "go on from this trained model, and not from a backbone")
-    modalities: str | None = setting(None, "such as text,audio; by default, all that the data has")
+    modalities: str | None = setting(None, "such as text,audio, or audio alone; by default, all that the data has")
     max_length: int | None = setting(None, "the most tokens of a clip; by default, the backbone's limit", at_least=3)
     seed: int = setting(0, "seeds the new weights, the order of clips and dropout", at_least=0, below=2**32)
 
-    epochs: int | None = setting(None, "passes over the training split; by default 5, or 3 if large", at_least=1)
-    patience: int = setting(3, "stop after this many epochs with no better validation score", at_least=1)
+    epochs: int | None = setting(
+        None, "passes over the training split; by default 5, 3 if large, more if small", at_least=1
+    )
+    patience: int | None = setting(None, "stop after this many epochs with no gain; by default 3, or half", at_least=1)
     batch_size: int | None = setting(None, "clips in each forward pass; by default 16, or 32 if large", at_least=1)
     gradient_accumulation_steps: int = setting(1, "forward passes for each update", at_least=1)
     learning_rate: float = setting(5e-5, "the backbone's peak learning rate", at_least=0)
@@ -79,7 +83,15 @@ class TrainingArguments(Recipe):
     def for_clips(self, count: int) -> Self:
         """With the defaults that depend on the size of the training split."""
         epochs, batch_size = (3, 32) if count >= LARGE_DATA else (5, 16)
-        return replace(self, epochs=self.epochs or epochs, batch_size=self.batch_size or batch_size)
+        batch_size = self.batch_size or batch_size
+        if self.epochs is None and count < LARGE_DATA:
+            epochs = min(max(epochs, math.ceil(FEWEST_STEPS / math.ceil(count / batch_size))), MOST_EPOCHS)
+        patience = self.patience or (3 if self.epochs else max(3, epochs // 2))
+        return replace(self, epochs=self.epochs or epochs, batch_size=batch_size, patience=patience)
+
+    @property
+    def uses_text(self) -> bool:
+        return self.modalities is None or names_text(self.modalities)
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -104,7 +116,7 @@ def resolve_settings(given: Mapping[str, Any], recorded: Mapping[str, Any] | Non
         of_recipe.pop("backbone", None)
 
     settings: dict[str, Any] = {}
-    for source in (inherited, recorded, of_recipe, given):  # each overrides those before it
+    for source in (ADDITIONS, inherited, recorded, of_recipe, given):  # each overrides those before it
         settings = overridden(settings, source)
     return settings
 

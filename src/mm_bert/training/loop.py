@@ -23,6 +23,7 @@ from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from .arguments import TrainingArguments
 from .checkpoints import Checkpoints, Progress
+from .direct_fit import Blender
 from .interruption import TrainingInterrupted, stop_requests
 from .updates import LossFunction, Updater
 
@@ -46,6 +47,8 @@ class TrainingLoop:
             self.model, self.processor, self.data["train"], self.arguments, accelerator, self.compute_loss
         )
         clip_state = update.supervisor.clip_state
+        validation = self.data["validation"]
+        blender = Blender(self.model, self.processor, validation) if Blender.is_needed(self.model) else None
         can_resume = self.arguments.resume and self.checkpoints.state_file.exists()
         progress = self.checkpoints.restore(self.model, update.optimizer, clip_state) if can_resume else Progress()
         shown = self.arguments.progress and accelerator.is_main_process
@@ -68,7 +71,7 @@ class TrainingLoop:
 
                 ends_epoch = progress.step % update.steps_per_epoch == 0
                 if ends_epoch:
-                    self._end_epoch(progress, shown)
+                    self._end_epoch(progress, blender, shown)
                 if ends_epoch or must_stop or must_save:
                     if accelerator.is_main_process:
                         self.checkpoints.save(self.model, update.optimizer, clip_state, progress, self.record)
@@ -83,16 +86,17 @@ class TrainingLoop:
         self.checkpoints.restore_best(self.model, progress)
         return progress
 
-    def scores_on(self, split: str, step: int) -> np.ndarray:
-        scores = predict_on_all_processes(self.model, self.processor, self.data[split], self.accelerator)
+    def scores_on(self, split: str, step: int, unblended: bool = False) -> np.ndarray:
+        scores = predict_on_all_processes(self.model, self.processor, self.data[split], self.accelerator, unblended)
         _require_finite(scores.sum(), f"A {split} score", step)
         return scores
 
-    def _end_epoch(self, progress: Progress, shown: bool) -> None:
+    def _end_epoch(self, progress: Progress, blender: Blender | None, shown: bool) -> None:
         epoch, loss = len(progress.history) + 1, progress.epoch_loss / len(self.data["train"])
         target = self.model.config.target
         labels = encoded_labels(self.data["validation"], target)
-        metrics = target.metrics(self.scores_on("validation", progress.step), labels)
+        scores = self.scores_on("validation", progress.step, unblended=blender is not None)
+        metrics = target.metrics(blender(scores) if blender else scores, labels)
         progress.history.append({"epoch": epoch, "loss": loss, **metrics})
         progress.epoch_loss = 0.0
         progress.best_epoch = int(max(progress.history, key=target.merit)["epoch"])
@@ -106,16 +110,22 @@ class TrainingLoop:
         self.on_epoch_end(epoch, {"loss": loss, **metrics})
 
     def _out_of_patience(self, progress: Progress) -> bool:
-        return bool(progress.history) and len(progress.history) - progress.best_epoch >= self.arguments.patience
+        return len(progress.history) - progress.best_epoch >= (self.arguments.patience or math.inf)
 
 
 def predict_on_all_processes(
-    model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Any, accelerator: Accelerator
+    model: MMBertForSequenceClassification,
+    processor: MMBertProcessor,
+    clips: Any,
+    accelerator: Accelerator,
+    unblended: bool = False,
 ) -> np.ndarray:
     """Each process scores its share, and one exchange puts every score in its place."""
     processes = accelerator.num_processes
     chunks = iter_chunks(clips, range(accelerator.process_index, len(clips), processes))
-    own = score_encoded(model, processor, (processor.encode(chunk, InputReport()) for chunk in chunks))
+    own = score_encoded(
+        model, processor, (processor.encode(chunk, InputReport()) for chunk in chunks), unblended=unblended
+    )
     shares = gather_object([own])
     scores = np.empty((len(clips), *shares[0].shape[1:]))
     for process, share in enumerate(shares[: len(clips)]):

@@ -53,7 +53,7 @@ def build_model(
     fields = {"word_aligned": model_class.config_class.word_aligned, "extractors": facts.extractors, **widths}
     fields["row_kinds"] = {name: facts.row_kinds[name] for name in names}
     fields["feature_columns"] = {name: found for name, found in facts.feature_columns.items() if name in names}
-    fields |= {"label_columns": facts.label_columns, "target": target.to_fields()}
+    fields |= {"label_columns": facts.label_columns, "target": target.to_fields(), "uses_text": arguments.uses_text}
     config_fields = {**target.to_fields(), **widths, **config_fields}
     if config_fields.get("loss", "auto") not in target.losses:  # a recipe or an earlier model may have named it
         message = f"The loss {config_fields.pop('loss')} is for numbers, so the task {target.task!r} takes its own."

@@ -17,7 +17,7 @@ class TrainOptions(DataOptions, total=False):
     max_length: int | None
     seed: int
     epochs: int | None
-    patience: int
+    patience: int | None
     batch_size: int | None
     gradient_accumulation_steps: int
     learning_rate: float
@@ -47,6 +47,7 @@ class TrainOptions(DataOptions, total=False):
     # The built-in models' configs
     loss: str
     class_balance: float
+    direct_path: bool
     head_dropout: float
     modality_dropout: float
     shift_limit: float

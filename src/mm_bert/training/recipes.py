@@ -9,6 +9,8 @@ BERT_BASE = "google-bert/bert-base-uncased"
 RECIPE_NAMES = ("default", "paper", "best")
 RECIPE_HELP = "default suits bert-base, paper has the model's published settings, and best is the most accurate"
 
+# What this project adds to the papers' models. Only the paper recipes turn it off.
+ADDITIONS = {"direct_path": True}
 BEST = {"backbone": "FacebookAI/roberta-large", "learning_rate": 2.6e-5, "layer_decay": 0.9, "backbone_dropout": 0.0}
 
 # What both papers' releases share: plain fine-tuning with squared error, on 50 tokens.
@@ -31,7 +33,9 @@ def recipe_settings(recipe: str, model: str) -> dict[str, Any]:
         raise InputError(f"There is no recipe {recipe!r}. Choose from {', '.join(RECIPE_NAMES)}.")
     if recipe == "paper" and model not in PAPER:
         raise InputError(f"{model} has no paper recipe. Only {', '.join(PAPER)} have one.")
-    return dict(PAPER[model] if recipe == "paper" else BEST if recipe == "best" else {})
+    if recipe == "paper":
+        return PAPER[model] | dict.fromkeys(ADDITIONS, False)
+    return dict(BEST) if recipe == "best" else {}
 
 
 def overridden(base: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,11 +18,16 @@ LIBRARIES = ("mm_bert", "torch", "transformers", "accelerate", "datasets", "toke
 
 
 def make_record(
-    arguments: TrainingArguments, config: MMBertConfig, facts: DataFacts, fingerprint: str, processes: int
+    arguments: TrainingArguments,
+    config: MMBertConfig,
+    modalities: str,
+    facts: DataFacts,
+    fingerprint: str,
+    processes: int,
 ) -> dict[str, Any]:
     settings = {entry.name: getattr(arguments, entry.name) for entry in settings_of(Recipe)}
     del settings["backbone" if arguments.init_from else "init_from"]
-    settings["modalities"] = ",".join(["text", *config.feature_dims])
+    settings["modalities"] = modalities
     settings["model"] = config.model_type
     settings |= {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
     record = {

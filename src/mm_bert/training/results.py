@@ -26,7 +26,8 @@ class Audit:
         self.overlaps = {split: Overlap.of(split, data[split], seen) for split in data if split != "train"}
         self.sizes = {split: len(clips) for split, clips in data.items()}
         self.notes = [note for overlap in self.overlaps.values() for note in overlap.notes()]
-        self.notes += filter(None, [describe_other_sizes(facts.corpus, self.sizes)])
+        if not facts.splits_drawn:
+            self.notes += filter(None, [describe_other_sizes(facts.corpus, self.sizes)])
         self.notes += [] if seen.is_complete else [UNKNOWN_EARLIER_CLIPS]
         self.notes += target.notes()
 

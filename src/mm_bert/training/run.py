@@ -37,7 +37,7 @@ def train(data: Any, output: str | PathLike[str], **options: Unpack[TrainOptions
     model, processor = _given_model(settings)
     arguments, config_fields = split_settings(settings)
     with run_folder(output, arguments) as folder:
-        modalities = ",".join(["text", *processor.feature_dims]) if processor else arguments.modalities
+        modalities = processor.modalities if processor else arguments.modalities
         data = TrainingData.of(data, loading, modalities, arguments.cpu)
         if model is None or processor is None:
             target = fitted_target(data.splits, data.facts)

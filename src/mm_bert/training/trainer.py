@@ -20,6 +20,7 @@ from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
 from .data_checks import TrainingData, check_clips
+from .direct_fit import describe_direct_path, fit_direct_path, ignored_notes
 from .loop import TrainingLoop
 from .lora import with_lora
 from .optimization import make_accelerator
@@ -60,9 +61,8 @@ class Trainer:
                 f"The model takes the features {self.model.config.feature_dims}, and the processor gives "
                 f"{processor.feature_dims}. Make the two together with mm_bert.new_model."
             )
-        modalities = ",".join(["text", *processor.feature_dims])
         self.processor, self.args, self.output = processor, args, output
-        self.data = TrainingData.of(data, {}, modalities, args.cpu)
+        self.data = TrainingData.of(data, {}, processor.modalities, args.cpu)
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
         """A batch's mean loss. `inputs` are the model's arguments, with `labels` and `supervision`."""
@@ -81,7 +81,9 @@ class Trainer:
         args, processor = self._arguments(), self.processor
         accelerator = make_accelerator(args, folder.path, self.model.config.text_config.hidden_size)
         audit, fingerprint = self._prepare(args)
-        record = make_record(args, self.model.config, self.data.facts, fingerprint, accelerator.num_processes)
+        record = make_record(
+            args, self.model.config, processor.modalities, self.data.facts, fingerprint, accelerator.num_processes
+        )
         results = folder.results_to_resume(record) if args.resume else None
         repo_id = args.hub_model_id or folder.path.absolute().name
         pushes = args.push_to_hub and accelerator.is_main_process
@@ -134,12 +136,16 @@ class Trainer:
         fingerprint = check_clips(splits, processor, target, args.allow_unlike_features)
         seen = earlier.with_split("train", splits["train"]).with_split("validation", splits["validation"])
         processor.seen_clips = seen.to_json()
+        if model.direct_path is not None:
+            fit_direct_path(model, processor, splits["train"])
         if args.lora_rank and self.adapted is None:
             torch.manual_seed(args.seed)
             self.adapted = with_lora(model, r=args.lora_rank, lora_alpha=2 * args.lora_rank)
         # Now, since the earlier model may be moved or replaced during hours of training.
         earlier_data = datasets_learnt_by(args.init_from) if args.init_from else []
-        return Audit(splits, facts, target, seen, earlier_data), fingerprint
+        audit = Audit(splits, facts, target, seen, earlier_data)
+        audit.notes += ignored_notes(model.config)
+        return audit, fingerprint
 
     def _run(self, loop: TrainingLoop, folder: RunFolder, audit: Audit) -> dict[str, Any]:
         args, accelerator, record = loop.arguments, loop.accelerator, loop.record
@@ -159,7 +165,7 @@ class Trainer:
 
         scored = ["validation", "test"] if "test" in loop.data and not args.skip_test else ["validation"]
         results = audit.results({split: loop.scores_on(split, progress.step) for split in scored})
-        results |= {"best_epoch": progress.best_epoch, "history": progress.history}
+        results |= describe_direct_path(self.model) | {"best_epoch": progress.best_epoch, "history": progress.history}
         if accelerator.is_main_process and self.output is not None:
             card = model_card(self.model, self.processor, audit.facts, record, results)
             folder.save(self.adapted or self.model, self.processor, record, results, card)

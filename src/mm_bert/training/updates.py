@@ -45,6 +45,8 @@ class Updater:
             model.activation_checkpointing_enable()
         if arguments.backbone_dropout is not None:
             set_dropout(model.backbone, arguments.backbone_dropout)
+        if model.fusion is not None and not model.uses_fusion:
+            model.fusion.requires_grad_(False)  # several processes wait for the gradient of each weight that has one
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]

@@ -12,6 +12,7 @@ from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
 from ..processing.processor import MMBertProcessor
 from ..settings import settings_of
+from .recipes import ADDITIONS
 
 LARGEST_DRIFT = 3.0  # of a typical column: its mean, in the earlier deviations, and its deviation, as a factor
 
@@ -22,7 +23,8 @@ def architecture_of(name: str, model: str | None) -> dict[str, Any]:
     config = AutoConfig.from_pretrained(name, trust_remote_code=False)
     if model not in (None, config.model_type) or config.model_type not in MODELS:
         return {}
-    return {"model": config.model_type} | {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
+    names = [entry.name for entry in settings_of(config) if entry.name not in ADDITIONS]  # those are fitted anew
+    return {"model": config.model_type} | {name: getattr(config, name) for name in names}
 
 
 def datasets_learnt_by(name: str) -> list[str]:

@@ -53,8 +53,6 @@ def find_columns(
         if idle := [role for role in RECORDING_ROLES if named.get(role)]:
             raise InputError(f"Naming the column for {idle[0]} has no effect: {table} has no column of recordings.")
         columns = {role: index for role, index in columns.items() if role not in RECORDING_ROLES}
-    if not columns.keys() & {"text", "words", "path"}:  # recordings can be transcribed
-        raise no_such_column(table, header, "text", "text")
     return columns
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...errors import InputError
-from ...processing.features import MODALITIES
+from ...processing.features import MODALITIES, names_text
 from ..corpus import ReadOptions
-from .columns import find_columns, index_of_named
+from .columns import find_columns, index_of_named, no_such_column
 from .feature_columns import describe_columns, find_feature_columns, matching
 from .headers import CH_SIMS_LABELS, HEADERS
 from .table_files import Table
@@ -50,6 +50,9 @@ class Layout:
 
         reserved = {*targets, *(each for headers in features.values() for each in headers)}
         roles = find_columns(name, header, named, keeps_times, reserved)
+        needs_text = options.modalities is None or names_text(options.modalities)
+        if needs_text and not roles.keys() & {"text", "words", "path"}:  # recordings can be transcribed
+            raise no_such_column(name, header, "text", "text")
         labels = {*targets.values(), *extra_labels.values(), roles.get("label")}
         if leaked := [each for headers in features.values() for each, index in headers.items() if index in labels]:
             raise InputError(f"The column {leaked[0]!r} is both a label and a feature. Narrow the pattern.")

@@ -1,0 +1,1 @@
+"""Late fusion: the plain reference that any fusion has to beat."""

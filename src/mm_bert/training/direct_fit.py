@@ -1,0 +1,133 @@
+"""Fits a model's direct path: its experts before training, and its blend with the network after each epoch."""
+
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..data.access import groups_of, iter_chunks
+from ..data.folds import fold_of_each
+from ..data.labels import encoded_labels
+from ..models.configuration import MMBertConfig
+from ..models.direct_path import pooled
+from ..models.layers import Stream
+from ..models.modeling import MMBertForSequenceClassification
+from ..processing.collator import label_tensor
+from ..processing.processor import MMBertProcessor
+from ..processing.report import InputReport
+from ..targets.base import LossSettings
+from .experts import FOLDS, PENALTIES, WEIGHTS, best_weights, fit_experts, fit_prior, is_clear_gain
+
+FEWEST_CLIPS = 50  # with a modality; among fewer, its worth cannot be judged, so it is left to the network
+FEWEST_GROUPS = 3
+REFERENCE_PENALTY = 10.0  # scikit-learn's C = 0.1
+
+Summaries = dict[str, tuple[Tensor, Tensor]]  # for each modality, the clips' pooled rows and which clips have any
+
+
+def summaries_of(processor: MMBertProcessor, clips: Any) -> Summaries:
+    found: dict[str, list[tuple[Tensor, Tensor]]] = {name: [] for name in processor.feature_dims}
+    for chunk in iter_chunks(clips):
+        for inputs in processor.encode(chunk, InputReport()):
+            for name, parts in found.items():
+                stream = Stream(*(torch.from_numpy(np.array(inputs[key]))[None] for key in (name, f"{name}_mask")))
+                parts.append((pooled(stream), stream.mask.any(dim=1)))
+    return {
+        name: (torch.cat([rows for rows, _ in parts]), torch.cat([has for _, has in parts]))
+        for name, parts in found.items()
+    }
+
+
+def fit_direct_path(model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Any) -> None:
+    """Also sets `config.ignored_modalities`, to those whose expert is no better than a guess on held-out groups."""
+    config, path, target = model.config, model.direct_path, model.config.target
+    losses, labels = target.evidence_losses, label_tensor(encoded_labels(clips, target))
+    names = groups_of(clips)
+    names = names if len(set(names)) >= FEWEST_GROUPS else [str(index) for index in range(len(names))]
+    folds, groups = torch.tensor(fold_of_each(names, FOLDS)), torch.tensor(np.unique(names, return_inverse=True)[1])
+    prior = fit_prior(losses, labels, target.evidence_size)
+
+    experts, config.ignored_modalities = {}, []
+    for name, (summary, has) in summaries_of(processor, clips).items():
+        fit = partial(fit_experts, summary[has], labels[has], folds[has], losses, prior)
+        if config.is_plain_reference:
+            [expert] = fit([REFERENCE_PENALTY])
+        elif has.sum() < FEWEST_CLIPS:
+            continue
+        else:
+            tried = [(best_weights([each.held_out], labels[has], losses, prior)[1], each) for each in fit(PENALTIES)]
+            own_losses, expert = min(tried, key=lambda pair: pair[0].mean().item())
+            if not is_clear_gain(losses(prior.expand(len(own_losses), -1), labels[has]) - own_losses, groups[has]):
+                config.ignored_modalities.append(name)
+                continue
+        held_out = torch.zeros(len(labels), len(prior)).index_put((has,), expert.held_out)
+        experts[name] = expert._replace(held_out=held_out)
+
+    for buffer in path.buffers():
+        buffer.zero_()
+    path.blend[0] = 1.0
+    if not experts:
+        return
+    evidence, weights = [each.held_out for each in experts.values()], torch.ones(len(experts))
+    if not config.is_plain_reference:
+        weights, _ = best_weights(evidence, labels, losses, prior)
+    for (name, expert), weight in zip(experts.items(), weights, strict=True):
+        path.experts[name].weight.copy_(weight * expert.weight)
+        path.experts[name].bias.copy_(weight * expert.bias)
+    path.prior.copy_(prior)
+    path.centre.copy_(target.outputs_from(prior + torch.stack(evidence, dim=-1) @ weights, config.sharpness).mean(0))
+
+
+class Blender:
+    """Weighs the network against the experts on validation clips, since it knows its training clips by heart."""
+
+    def __init__(self, model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Any) -> None:
+        self.config, self.path = model.config, model.direct_path
+        self.is_reference_alone = self.config.is_plain_reference and not processor.uses_text
+        self.labels = label_tensor(encoded_labels(clips, self.config.target)).to(model.device)
+        summaries = {
+            name: (summary.to(model.device), has.to(model.device) & (name not in self.config.ignored_modalities))
+            for name, (summary, has) in summaries_of(processor, clips).items()
+        }
+        self.direct, self.is_heard = self.path.outputs(summaries)
+
+    @staticmethod
+    def is_needed(model: MMBertForSequenceClassification) -> bool:
+        path = model.direct_path
+        return path is not None and any(expert.weight.any() for expert in path.experts.values())
+
+    def __call__(self, network_outputs: np.ndarray) -> np.ndarray:
+        """Sets the blend, and gives the validation scores that result."""
+        target, network = self.config.target, self.direct.new_tensor(network_outputs)
+        settings = LossSettings(self.config.loss, self.config.class_balance)
+
+        def outputs(weights: Tensor) -> Tensor:
+            return self.path.blended(network, self.direct, self.is_heard, weights)
+
+        def cost(weights: Tensor) -> float:
+            # Few clips cannot justify weights that are far from an average of the two.
+            doubt = (weights.sum() - 1).square() + (weights[0] - weights[1]).square() / 4
+            return (target.loss(outputs(weights), self.labels, settings) * (1 + doubt / len(network))).item()
+
+        grid = network.new_tensor([(0.0, 1.0)] if self.is_reference_alone else list(product(WEIGHTS[:13], repeat=2)))
+        self.path.blend.copy_(min(grid, key=cost))
+        return np.array(target.scores(target.logits(outputs(self.path.blend))).tolist())
+
+
+def describe_direct_path(model: MMBertForSequenceClassification) -> dict[str, Any]:
+    """For `metrics.json`."""
+    if model.direct_path is None:
+        return {}
+    network, experts = (round(weight, 2) for weight in model.direct_path.blend.tolist())
+    return {"direct_path": {"network": network, "experts": experts, "ignored": model.config.ignored_modalities}}
+
+
+def ignored_notes(config: MMBertConfig) -> list[str]:
+    return [
+        f"The model ignores {name}: pooled over a clip, it told nothing about held-out videos or speakers. "
+        "--no-direct-path leaves it to the network."
+        for name in config.ignored_modalities
+    ]
