@@ -151,6 +151,10 @@ class Target(ABC):
     def evidence_size(self) -> int:
         return len(self.names)
 
+    def evidence_basis(self) -> Tensor:
+        """An expert's weights are multiplied by this, so the patterns that it enlarges are penalised less."""
+        return torch.eye(self.evidence_size)
+
     def evidence_losses(self, evidence: Tensor, labels: Tensor) -> Tensor:
         return self.clip_losses(evidence, labels)
 

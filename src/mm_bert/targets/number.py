@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
@@ -122,6 +123,11 @@ class Number(Target):
     def evidence_size(self) -> int:
         """The evidence is for points on the scale, since anger and grief are both negative and sound nothing alike."""
         return len(POINTS)
+
+    def evidence_basis(self) -> Tensor:
+        """Evidence that rises along the scale is the likeliest kind, and every clip helps to learn it."""
+        slope = nn.functional.normalize(torch.tensor(POINTS), dim=0)
+        return torch.eye(len(POINTS)) + 2 * slope.outer(slope)
 
     def evidence_losses(self, evidence: Tensor, labels: Tensor) -> Tensor:
         distances = to_standard(labels, self.label_range).view(-1, 1) - constant_like(POINTS, evidence)

@@ -49,10 +49,11 @@ def fit_direct_path(model: MMBertForSequenceClassification, processor: MMBertPro
     names = names if len(set(names)) >= FEWEST_GROUPS else [str(index) for index in range(len(names))]
     folds, groups = torch.tensor(fold_of_each(names, FOLDS)), torch.tensor(np.unique(names, return_inverse=True)[1])
     prior = fit_prior(losses, labels, target.evidence_size)
+    basis = torch.eye(len(prior)) if config.is_plain_reference else target.evidence_basis()
 
     experts, config.ignored_modalities = {}, []
     for name, (summary, has) in summaries_of(processor, clips).items():
-        fit = partial(fit_experts, summary[has], labels[has], folds[has], losses, prior)
+        fit = partial(fit_experts, summary[has], labels[has], folds[has], losses, prior, basis)
         if config.is_plain_reference:
             [expert] = fit([REFERENCE_PENALTY])
         elif has.sum() < FEWEST_CLIPS:

@@ -32,7 +32,13 @@ def fit_prior(losses: ClipLosses, labels: Tensor, size: int) -> Tensor:
 
 
 def fit_experts(
-    summaries: Tensor, labels: Tensor, folds: Tensor, losses: ClipLosses, prior: Tensor, penalties: Sequence[float]
+    summaries: Tensor,
+    labels: Tensor,
+    folds: Tensor,
+    losses: ClipLosses,
+    prior: Tensor,
+    basis: Tensor,
+    penalties: Sequence[float],
 ) -> Iterator[FittedExpert]:
     """One for each penalty. The fits without each fold and the one with every clip are solved side by side."""
     mean, deviation = summaries.mean(dim=0), summaries.std(dim=0, correction=0)
@@ -51,13 +57,13 @@ def fit_experts(
 
         def objective(scaled: Tensor = scaled, scales: Tensor = scales, penalty: float = penalty) -> Tensor:
             weights = scaled * scales
-            evidence = prior + (projected @ weights).view(clips * fits, -1)
+            evidence = prior + (projected @ weights).view(clips * fits, -1) @ basis
             return ((losses(evidence, repeated) * is_used).sum() + penalty / 2 * weights.square().sum()) / clips
 
         _minimise(scaled, objective)
         solution = scaled.detach() * scales
-        held_out = (projected @ solution).view(clips, fits, -1)[torch.arange(clips), folds]
-        whole = axes.T @ solution.view(len(sizes), fits, -1)[:, FOLDS]
+        held_out = (projected @ solution).view(clips, fits, -1)[torch.arange(clips), folds] @ basis
+        whole = axes.T @ solution.view(len(sizes), fits, -1)[:, FOLDS] @ basis
         weight = whole[:-1] / deviation[:, None]
         yield FittedExpert(weight, BIAS_COLUMN * whole[-1] - mean @ weight, held_out)
 
