@@ -24,6 +24,7 @@ from .experts import FOLDS, PENALTIES, WEIGHTS, best_weights, fit_experts, fit_p
 FEWEST_CLIPS = 50  # with a modality; among fewer, its worth cannot be judged, so it is left to the network
 FEWEST_GROUPS = 3
 REFERENCE_PENALTY = 10.0  # scikit-learn's C = 0.1
+NETWORK_ALONE, EXPERTS_ALONE = (1.0, 0.0), (0.0, 1.0)
 
 Summaries = dict[str, tuple[Tensor, Tensor]]  # for each modality, the clips' pooled rows and which clips have any
 
@@ -108,13 +109,18 @@ class Blender:
         def outputs(weights: Tensor) -> Tensor:
             return self.path.blended(network, self.direct, self.is_heard, weights)
 
-        def cost(weights: Tensor) -> float:
-            # Few clips cannot justify weights that are far from an average of the two.
-            doubt = (weights.sum() - 1).square() + (weights[0] - weights[1]).square() / 4
-            return (target.loss(outputs(weights), self.labels, settings) * (1 + doubt / len(network))).item()
+        def losses(weights: Tensor) -> Tensor:
+            return target.clip_losses(outputs(weights), self.labels, settings).cpu()
 
-        grid = network.new_tensor([(0.0, 1.0)] if self.is_reference_alone else list(product(WEIGHTS[:13], repeat=2)))
-        self.path.blend.copy_(min(grid, key=cost))
+        def best_of(grid: list[tuple[float, ...]]) -> Tensor:
+            return min(network.new_tensor(grid), key=lambda weights: losses(weights).mean().item())
+
+        weights = best_of([EXPERTS_ALONE] if self.is_reference_alone else [NETWORK_ALONE, EXPERTS_ALONE])
+        mixed = best_of(list(product(WEIGHTS[:13], repeat=2)))
+        # A few validation speakers would always find some mixture that suits them.
+        if not self.is_reference_alone and is_clear_gain(losses(weights) - losses(mixed), torch.arange(len(network))):
+            weights = mixed
+        self.path.blend.copy_(weights)
         return np.array(target.scores(target.logits(outputs(self.path.blend))).tolist())
 
 
