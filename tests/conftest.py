@@ -16,6 +16,7 @@ from hypothesis import settings
 from support.backbones import BACKBONE_TYPES, save_tiny_backbone
 from support.clips import QUICK, as_options
 from support.recordings import SPEECH, drawn_face, save_tiny_extractors, write_recording
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import mm_bert
 from mm_bert.cli.main import main
@@ -109,3 +110,13 @@ def trained_on_videos(model_name, videos, extractors, backbone, tmp_path_factory
     settings = QUICK | extractors | {"model": model_name, "backbone": backbone, "voice_rate": 15, "output": folder}
     assert main(["train", str(videos), *as_options(settings)]) == 0
     return folder
+
+
+@pytest.fixture(scope="session")
+def classifier(backbone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classifier")
+    AutoModelForSequenceClassification.from_pretrained(
+        backbone, id2label={0: "NEGATIVE", 1: "POSITIVE"}
+    ).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(backbone).save_pretrained(folder)
+    return str(folder)

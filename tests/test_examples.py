@@ -12,6 +12,8 @@ from support.recordings import drawn_face, write_recording
 
 import mm_bert
 from mm_bert.hub.loading import load_trained
+from mm_bert.media.settings import ExtractorSettings
+from mm_bert.models.text_classifier import DEFAULT_CLASSIFIER
 
 BACKBONES = re.compile(r"google-bert/bert-base-uncased|google/bert_uncased_L-2_H-128_A-2")
 
@@ -57,11 +59,13 @@ def test_a_fusion_defined_with_no_file_as_in_a_notebook(backbone):
 
 
 @pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
-def test_the_readmes_snippets(cli, backbone, extractors, videos, tmp_path):
+def test_the_readmes_snippets(cli, backbone, classifier, extractors, videos, tmp_path, monkeypatch):
     """Each block runs in turn. Only the downloads are swapped for tiny stand-ins."""
     readme = BACKBONES.sub(backbone, (ROOT / "README.md").read_text())
     write_recording(tmp_path / "talk.mp4", pictures=[drawn_face()] * 5)
-    stand_ins = {"mosi": "demo", "recordings.csv": videos}
+    stand_ins = {"mosi": "demo", "calls/": videos, "new-calls/": videos.parent, DEFAULT_CLASSIFIER[0]: classifier}
+    real = ExtractorSettings.from_dict
+    monkeypatch.setattr(ExtractorSettings, "from_dict", lambda values: real(values or extractors))
     blocks = re.findall(r"```(python|sh)\n(.*?)```", readme, re.DOTALL)
     commands = 0
     for language, block in blocks:

@@ -26,6 +26,7 @@ from .models.mag_bert.configuration import MagBertConfig
 from .models.mag_bert.modeling import MagBertForSequenceClassification
 from .models.modeling import MMBertForSequenceClassification
 from .models.registry import register_model
+from .models.text_classifier import DEFAULT_CLASSIFIER
 from .onnx.model import ExportedConfig, ExportedModel
 from .processing.collator import MMBertCollator
 from .processing.processor import MMBertProcessor
@@ -50,7 +51,9 @@ __version__ = "0.2.0"
 AutoConfig.register(ExportedConfig.model_type, ExportedConfig)
 AutoModel.register(ExportedConfig, ExportedModel)
 AutoProcessor.register(ExportedConfig, MMBertProcessor)
-PIPELINE_REGISTRY.register_pipeline(TASK, pipeline_class=MultimodalSentimentPipeline, pt_model=AutoModel)
+PIPELINE_REGISTRY.register_pipeline(
+    TASK, pipeline_class=MultimodalSentimentPipeline, pt_model=AutoModel, default={"model": DEFAULT_CLASSIFIER}
+)
 
 # As in transformers, one class serves every target. These are the same classes, named for their default one.
 MMBertForSequenceRegression = MMBertForSequenceClassification

@@ -4,7 +4,6 @@ import errno
 import hashlib
 import json
 import os
-import re
 import shutil
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -52,16 +51,18 @@ def naming_full_disk(folder: str | Path, variable: str) -> Iterator[None]:
 
 
 def check_output_file(
-    file: Path, suffixes: Collection[str], signature: bytes, overwrite: bool, inputs: Iterable[object] = ()
+    file: Path,
+    suffixes: Collection[str],
+    is_ours: Callable[[Path], bool],
+    overwrite: bool,
+    inputs: Iterable[object] = (),
 ) -> None:
-    """A file that an earlier run wrote starts as the pattern `signature` says."""
+    """`is_ours` tells a file that an earlier run wrote."""
     if file.suffix.lower() not in suffixes:
         raise InputError(f"{file} must end in {' or '.join(suffixes)}.")
     if file.exists():
         require_no_input(file, inputs)
-        with file.open("rb") as handle:
-            start = handle.read(2**16)
-        if start and not re.match(signature, start):
+        if file.stat().st_size and not is_ours(file):
             raise InputError(f"{file} exists, and mm_bert did not write it. Name another file.")
         if not overwrite:
             raise InputError(f"{file} exists. Name another file, or add --overwrite.")

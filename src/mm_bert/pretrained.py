@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.utils import cached_file
 
@@ -41,3 +42,8 @@ def token_limit(text_config: PreTrainedConfig) -> int:
     """The longest sequence that a backbone has positions for."""
     counts_from_padding = text_config.model_type in ("roberta", "xlm-roberta", "camembert", "mpnet")
     return text_config.max_position_embeddings - (text_config.pad_token_id + 1 if counts_from_padding else 0)
+
+
+def has_bf16_cpu() -> bool:
+    """Its matrix products are then about twice as fast as in float32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -267,3 +267,24 @@ def test_a_pickle_of_another_shape_is_refused(clips, backbone, tmp_path, change,
     change(content)
     with pytest.raises(InputError, match=message):
         load_dataset(f.dump(content, tmp_path / "data.pkl"))
+
+
+def test_moseis_emotions_from_csd(clips, tmp_path):
+    f.write_label_csv(clips, f.write_csd_folder(clips, tmp_path, "MOSEI"))
+    data = load_dataset(tmp_path, targets=["fear", "happy", "anger"], task="multi-label")
+    assert data["test"][0]["label"] == {"fear": 3, "happy": 0.5, "anger": 1}
+    with pytest.raises(InputError, match="no label 'joy'.*'happy'"):
+        load_dataset(tmp_path, targets=["joy", "fear"])
+
+
+def test_ch_sims_pickle_keeps_each_modalitys_label(clips, backbone, tmp_path):
+    content = f.mmsa(clips, backbone)
+    for split in content.values():
+        count = len(split["id"])
+        split["regression_labels"] = np.asarray(split["regression_labels"]) / 3
+        split |= {
+            f"regression_labels_{letter}": np.full(count, value)
+            for letter, value in zip("TAV", (0.2, -1, 0), strict=True)
+        }
+    clip = load_dataset(f.dump(content, tmp_path / "unaligned_39.pkl"))["train"][0]
+    assert [clip[f"label_{letter}"] for letter in "TAV"] == [0.2, -1, 0]

@@ -1,11 +1,13 @@
 import socket
 
+import av
 import numpy as np
 import pytest
 from support.recordings import SPEECH, drawn_face, silence, write_recording
 
 from mm_bert import InputError
-from mm_bert.media.decoding import duration_of, pictures, read_sound
+from mm_bert.media.decoding import duration_of, read_sound
+from mm_bert.media.pictures import pictures
 from mm_bert.media.recording import Recording, as_waveform
 
 
@@ -100,3 +102,102 @@ def test_a_playlist_under_a_recordings_name_opens_nothing_else(tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def brightening(seconds):
+    """Five pictures a second, each 20 times as bright as its time."""
+    return [np.full((64, 64, 3), round(20 * index / 5), np.uint8) for index in range(5 * seconds)]
+
+
+def remuxed(source, target, later_by=0, **tags):
+    with av.open(source) as old, av.open(target, "w") as new:
+        streams = {stream: new.add_stream_from_template(stream) for stream in old.streams}
+        for stream in streams.values():
+            stream.metadata.update(tags)
+        for packet in old.demux():
+            if packet.pts is not None:
+                shift = int(later_by / packet.time_base)
+                packet.pts, packet.dts = packet.pts + shift, None if packet.dts is None else packet.dts + shift
+                packet.stream = streams[packet.stream]
+                new.mux(packet)
+    return target
+
+
+@pytest.mark.parametrize(("first", "suffix"), [("mp4", "mkv"), ("opus", "ogg")])
+def test_a_clock_that_starts_late_adds_no_time(tmp_path, first, suffix):
+    late = remuxed(write_recording(tmp_path / f"talk.{first}"), tmp_path / f"late.{suffix}", later_by=200)
+    assert duration_of(Recording(late)) == pytest.approx(len(SPEECH) / 16000, abs=0.15)
+    assert len(read_sound(Recording(late, 1, 3))) == 32000
+
+
+def test_a_cut_of_a_camcorders_file_has_its_own_pictures(tmp_path):
+    video = write_recording(tmp_path / "talk.mp4", np.resize(SPEECH, 12 * 16000), pictures=brightening(12))
+    cut = Recording(remuxed(video, tmp_path / "cam.mts"), 7, 10)
+    assert [each.mean() / 20 for each in pictures(cut, 1)] == pytest.approx([7.5, 8.5, 9.5], abs=0.35)
+
+
+def test_joined_files_and_stray_bytes_lose_no_sound(tmp_path):
+    part = write_recording(tmp_path / "part.mp3").read_bytes()
+    (tmp_path / "joined.mp3").write_bytes(part * 2)
+    assert len(read_sound(Recording(tmp_path / "joined.mp3"))) == pytest.approx(2 * len(SPEECH), abs=3000)
+    assert duration_of(Recording(tmp_path / "joined.mp3")) == pytest.approx(2 * len(SPEECH) / 16000, abs=0.25)
+    tagged = remuxed(write_recording(tmp_path / "talk.opus"), tmp_path / "talk.ogg", DURATION="about a minute")
+    assert_same_sound(read_sound(Recording(tagged)), SPEECH)
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    content = write_recording(tmp_path / "talk.wav").read_bytes()
+    (tmp_path / "talk.wav").write_bytes(content.replace(b"Lavf", b"L\xe4\xfff"))
+    assert b"Lavf" in content
+    assert_same_sound(read_sound(Recording(tmp_path / "talk.wav")), SPEECH)
+
+
+def test_channels_that_would_cancel_do_not(tmp_path):
+    assert_same_sound(
+        read_sound(Recording(write_recording(tmp_path / "talk.wav", np.stack([SPEECH, -SPEECH])))), SPEECH
+    )
+
+
+def test_the_default_track_and_its_centre_channel_are_heard(tmp_path):
+    with av.open(tmp_path / "film.mkv", "w") as container:
+        streams = [container.add_stream("flac", rate=16000, layout="5.1") for _ in range(2)]
+        streams[0].disposition, streams[1].disposition = 0, av.stream.Disposition.default.value
+        for level, stream in enumerate(streams):
+            channels = np.zeros((6, len(SPEECH)), np.float32)
+            channels[2] = level * SPEECH
+            frame = av.AudioFrame.from_ndarray(channels, "fltp", "5.1")
+            frame.sample_rate, frame.pts = 16000, 0
+            container.mux(stream.encode(frame) + stream.encode(None))
+    assert_same_sound(read_sound(Recording(tmp_path / "film.mkv")), SPEECH)
+
+
+def written_video(path, picture, pixel_format="yuv420p", prepare=lambda stream: None):
+    with av.open(path, "w") as container:
+        stream = container.add_stream("libx264", rate=5, width=picture.shape[1], height=picture.shape[0])
+        stream.pix_fmt = pixel_format
+        prepare(stream)
+        for _ in range(5):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode(None))
+    return next(pictures(Recording(path), 1)).astype(float)
+
+
+def test_a_mirrored_video_is_shown_as_a_player_shows_it(tmp_path):
+    picture = np.zeros((32, 64, 3), np.uint8)
+    picture[:16, :16] = 255
+    shown = written_video(
+        tmp_path / "selfie.mp4", picture, prepare=lambda video: video.set_display_rotation(0, hflip=True)
+    )
+    assert np.abs(shown - picture[:, ::-1]).mean() < 5
+
+
+def test_hdr_is_mapped_to_the_normal_range(tmp_path):
+    def as_pq(stream):
+        stream.codec_context.color_trc, stream.codec_context.color_primaries = 16, 9
+
+    # In PQ, a quarter of the range is 5 nits, and 58% is the white of paper.
+    dark, white = (
+        written_video(tmp_path / "hdr.mp4", np.full((32, 32, 3), level, np.uint8), "yuv420p10le", as_pq)
+        for level in (64, 148)
+    )
+    assert dark.mean() < 50 and white.mean() > 150  # unmapped, they stay at 64 and 148

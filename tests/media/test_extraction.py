@@ -1,5 +1,6 @@
 import shutil
 
+import datasets
 import numpy as np
 import pytest
 import torch
@@ -7,6 +8,7 @@ import transformers
 from support.recordings import SPEECH, drawn_face, silence, write_recording
 
 from mm_bert import InputError, InputWarning, load_clips, load_dataset
+from mm_bert.data.cache_folder import cache_sizes
 from mm_bert.media.extractor import Extractor
 from mm_bert.media.recording import Recording, as_waveform
 from mm_bert.media.settings import PARTS, ExtractorSettings
@@ -39,11 +41,11 @@ def table_of(folder, *rows, header="path,text"):
     return folder / "clips.csv"
 
 
-def test_the_unpadded_encoder_is_whispers_own(extractor):
-    whisper, sound = extractor.whisper, np.resize(SPEECH, 30 * 16000)
+def test_the_unpadded_encoder_is_whispers_own(extractors):
+    whisper, sound = Extractor(ExtractorSettings(**extractors, method=1), PARTS).whisper, np.resize(SPEECH, 30 * 16000)
     spectrogram = whisper.prepare(sound, sampling_rate=16000, return_tensors="pt").input_features
     encoder = whisper.model.model.encoder
-    torch.testing.assert_close(whisper_states(encoder, whisper.prepare, sound), encoder(spectrogram).last_hidden_state)
+    torch.testing.assert_close(whisper_states(encoder, spectrogram), encoder(spectrogram).last_hidden_state)
 
 
 @pytest.mark.parametrize(("seconds", "frames"), [(0.01, 1), (2, 20), (61, 610)])
@@ -186,3 +188,44 @@ def test_frames_are_pooled_on_the_cpu_since_mps_cannot(extractor, monkeypatch):
     monkeypatch.setattr(torch.nn.functional, "adaptive_avg_pool1d", lambda x, n: pooled.append(type(x)) or pool(x, n))
     extractor.voice(SPEECH)
     assert pooled == [torch.Tensor]
+
+
+@torch.no_grad()
+def test_the_transcript_is_that_of_transformers_own_decoding(extractors):
+    whisper = Extractor(ExtractorSettings(**extractors, method=1), PARTS).whisper
+    spectrogram = whisper.prepare(SPEECH, sampling_rate=16000, return_tensors="pt").input_features
+    ids = whisper.model.generate(spectrogram, language="en", task="transcribe", max_new_tokens=5 + 33)
+    expected = whisper.tokenizer.decode(ids[0], skip_special_tokens=True).strip()
+    assert whisper.transcribe(SPEECH, [(0, len(SPEECH) / 16000)], "en") == (expected, "en") and expected
+
+
+def test_the_cache_goes_by_content_and_can_be_cleared(extractors, extracted, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    write_recording(tmp_path / "a.wav")
+    load_clips(table_of(tmp_path, "a.wav,good"), extractors=extractors)
+    (tmp_path / "a.wav").rename(tmp_path / "b.wav").chmod(0o600)
+    load_clips(table_of(tmp_path, "b.wav,good"), extractors=extractors)
+    assert len(extracted) == 1 and all(cache_sizes().values()) and "extracted features" in cli("cache")[1]
+    assert cli("cache", "--clear")[0] == 0 and not any(cache_sizes().values())
+
+
+def test_words_are_timed_only_for_a_model_that_aligns_them(extractors, extracted, tmp_path):
+    write_recording(tmp_path / "a.wav", SPEECH * 0.41)
+    clips = load_clips(table_of(tmp_path, "a.wav,good"), extractors=extractors, word_times=False)
+    assert extracted == [("a.wav", ["audio"])] and "word_times" not in clips.column_names
+
+
+def test_whisper_without_alignment_heads_is_named(extractors):
+    extractor = Extractor(ExtractorSettings(**extractors), PARTS)
+    extractor.whisper.generation.alignment_heads = None
+    with pytest.raises(InputError, match="no alignment heads"):
+        words_in(extractor, SPEECH, "good")
+
+
+def test_a_transcript_that_cannot_fit_is_reported(extractors, tmp_path):
+    write_recording(tmp_path / "short.wav", SPEECH[:3200])
+    write_recording(tmp_path / "long.wav", np.tile(SPEECH, 8), rate=8000)
+    write_recording(tmp_path / "right.wav")
+    table = table_of(tmp_path, "short.wav," + "good " * 32, "long.wav,so good", "right.wav,so good")
+    with pytest.warns(InputWarning, match="Clips 'short.wav', 'long.wav' cannot.*32 words for 0.2 s"):
+        load_clips(table, extractors=extractors, word_times=False)

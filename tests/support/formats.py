@@ -157,7 +157,7 @@ def write_csd_folder(clips, folder, corpus="MOSI", word_shift=0):
     files = {"Opinion_Labels": {}, "TimestampedWords": {}, "COVAREP": {}, "VisualFacet42": {}}
     for video in dict.fromkeys(clip["video"] for clip in clips):
         own = [clip for clip in clips if clip["video"] == video]  # not in time order, as in MOSEI
-        emotions = [0.5] * 6 if corpus == "MOSEI" else []
+        emotions = [0.5, 0, 1, 0, 0, 3] if corpus == "MOSEI" else []
         files["Opinion_Labels"][video] = [[c["label"], *emotions] for c in own], [[c["start"], c["end"]] for c in own]
         words, times = [], []
         for clip in own[::-1]:

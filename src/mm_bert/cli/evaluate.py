@@ -12,7 +12,6 @@ from ..data.loading import join_splits, open_source, require_label_column
 from ..data.options import load_each
 from ..data.splits import split_named
 from ..errors import InputError
-from ..evaluation.predictions_file import SIGNATURE, SUFFIXES, write_predictions
 from ..evaluation.scoring import report_on
 from ..evaluation.unseen import choose_clips
 from ..formatting import figure, interval, metric_title
@@ -21,6 +20,7 @@ from ..inference.scoring import ScoringOptions
 from ..jsonfiles import to_json
 from ..outputs import check_output_file
 from ..result_tables import FigureTable, breakdown_tables
+from ..results_files import SUFFIXES, is_results_file, write_results
 from ..targets.base import Target
 from .options import (
     add_data_options,
@@ -45,7 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
     parser.add_argument("--reliance", action="store_true", help="also score with each modality shuffled between clips")
-    parser.add_argument("--predictions", type=Path, metavar="FILE", help="write each clip's score, as .csv or .jsonl")
+    parser.add_argument(
+        "--predictions", type=Path, metavar="FILE", help="write each clip's score, as .csv, .xlsx or .jsonl"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace that file if an earlier run wrote it")
     add_data_options(parser)
 
@@ -56,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         inputs = [*(source.values() if isinstance(source, dict) else arguments.data)]
         inputs += [file for each in inputs if Path(each).is_dir() for file in Path(each).iterdir()]
         inputs += [*given(arguments, ["transcripts", "folds"]).values(), *getattr(arguments, "features", {}).values()]
-        check_output_file(arguments.predictions, SUFFIXES, SIGNATURE, arguments.overwrite, inputs)
+        check_output_file(arguments.predictions, SUFFIXES, is_results_file, arguments.overwrite, inputs)
     elif arguments.overwrite:
         raise InputError("--overwrite has no effect without --predictions. Leave it out.")
     asked = arguments.split and ("all" if arguments.split.lower() == "all" else split_named(arguments.split))
@@ -86,11 +88,11 @@ def run(arguments: argparse.Namespace) -> None:
     report["left_out"] = chosen.left_out
     predictions = report.pop("predictions")
     if arguments.predictions:
-        write_predictions(arguments.predictions, predictions)
+        write_results(arguments.predictions, lambda: predictions)
     if arguments.json:
         print(to_json(report))
         return
-    title = f"{len(clips)} clips of {facts.title}, from {report['groups']} videos or speakers"
+    title = f"{report['clips']} clips of {facts.title}, from {report['groups']} videos or speakers"
     title += f" ({chosen.left_out} seen clips are left out)" if chosen.left_out else ""
     print_tables(_tables(report, target, title, asked or ("unseen" if facts.splits_drawn else "test")))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..data.loading import load_clips
 from ..errors import InputError
-from ..explanation.page import PAGE_SIGNATURE, explain
+from ..explanation.page import explain, is_our_page
 from ..media.recording import is_media_file
 from ..outputs import check_output_file
 from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output_file(arguments.output, (".html", ".htm"), PAGE_SIGNATURE, arguments.overwrite, [arguments.input])
+    check_output_file(arguments.output, (".html", ".htm"), is_our_page, arguments.overwrite, [arguments.input])
     if arguments.id and "limit" in arguments:
         raise InputError("--limit has no effect beside --id. Leave one out.")
     model, processor = load_model(arguments)

@@ -16,7 +16,7 @@ from huggingface_hub.utils import httpx
 from .. import __version__
 from ..errors import InputError, InputWarning
 from ..formatting import printable
-from . import compare, evaluate, explain, export, inspect, predict, train
+from . import cache, compare, evaluate, explain, export, inspect, predict, train
 from .allocator import keep_freed_memory
 from .options import Parser
 
@@ -28,6 +28,7 @@ COMMANDS = {
     "compare": compare,
     "explain": explain,
     "export": export,
+    "cache": cache,
 }
 
 

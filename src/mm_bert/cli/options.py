@@ -53,7 +53,12 @@ class Merge(argparse.Action):
         setattr(namespace, self.dest, merged)
 
 
-def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False, has_labels: bool = True) -> None:
+def add_data_options(
+    parser: argparse.ArgumentParser,
+    has_no_model: bool = False,
+    has_labels: bool = True,
+    takes_each_channel: bool = False,
+) -> None:
     """A trained model brings its own extractors."""
     group = parser.add_argument_group("reading the data", argument_default=argparse.SUPPRESS)
     of_pairs: dict[str, Any] = {"type": pairs, "action": Merge}
@@ -71,6 +76,9 @@ def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False
         of_names: dict[str, Any] = {"type": names, "action": "extend", "metavar": "NAME,..."}
         group.add_argument("--targets", **of_names, help="the columns of a label that has several parts")
         group.add_argument("--extra-labels", **of_names, help="further columns of numbers, for a fusion's own losses")
+        group.add_argument(
+            "--speaker-pattern", metavar="REGEX", help="finds the speaker in a recording's name or path"
+        )
         group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
         group.add_argument(
             "--label-range",
@@ -85,7 +93,10 @@ def add_data_options(parser: argparse.ArgumentParser, has_no_model: bool = False
     group.add_argument("--folds", metavar="FILE", help="the SDK's fold file, for a folder of .csd files")
     group.add_argument("--piece-tokenizer", metavar="NAME", help="the tokenizer that made a file's word-piece rows")
     group.add_argument(
-        "--channel", type=int, metavar="N", help="the recordings' channel, from 0 (default: all, mixed)"
+        "--channel",
+        type=channel_or_each if takes_each_channel else int,
+        metavar="N",
+        help=f"the recordings' channel, from 0{', or each' * takes_each_channel} (default: all, mixed)",
     )
     group.add_argument("--skip-missing", action="store_true", help="leave out rows whose recording is missing")
     group.add_argument("--skip-failed", action="store_true", help="leave out rows whose recording cannot be used")
@@ -122,7 +133,9 @@ def data_source(words: Sequence[str]) -> Any:
 
 
 def add_model_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a trained model's folder or Hub id")
+    parser.add_argument(
+        "model", metavar="MODEL", help="the folder or Hub id of a trained model, or of a text classifier"
+    )
     parser.add_argument("--revision", default="main", help="the Hub branch, tag or commit")
 
 
@@ -175,6 +188,10 @@ def given(arguments: argparse.Namespace, wanted: Iterable[str]) -> dict[str, Any
 
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
+
+
+def channel_or_each(text: str) -> int | str:
+    return text if text == "each" else int(text)
 
 
 def pairs(text: str) -> list[tuple[str, str]]:

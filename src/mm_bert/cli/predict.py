@@ -1,79 +1,147 @@
-"""Score data files, recordings or sentences."""
+"""Score recordings, folders of them, data files or sentences."""
 
 import argparse
-import sys
 import warnings
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
 
-from ..data.loading import load_clips
+from tqdm.auto import tqdm
+
+from ..data.access import column_of
 from ..data.options import load_each
+from ..data.wholes import Wholes
 from ..errors import InputError, InputWarning, name_some
-from ..formatting import printable
-from ..inference.feature_checks import require_extractors
+from ..inference.jobs import job_key, score_recordings
+from ..inference.journal import Journal, journal_for
 from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
-from ..jsonfiles import to_json
-from ..media.recording import is_media_file
+from ..inference.result_rows import rows_of
+from ..inference.scoring import ScoringOptions
+from ..inference.sources import ClipsJob, RecordingJob, each_channel, jobs_of
+from ..outputs import check_output_file
+from ..results_files import SUFFIXES, is_results_file
 from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
+from .printing import print_prediction
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
-    parser.add_argument("inputs", metavar="INPUT", nargs="*", help="data files or recordings, or the synthetic demo")
+    parser.add_argument(
+        "inputs", metavar="INPUT", nargs="*", help="recordings, folders, data files, or the synthetic demo"
+    )
     parser.add_argument("--text", action="append", default=[], help="a sentence to score; may be repeated")
     parser.add_argument("--json", action="store_true", help="print JSON Lines on a terminal too, as for a pipe")
-    add_data_options(parser, has_labels=False)
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help="write .csv, .xlsx or .jsonl; give it again to go on"
+    )
+    parser.add_argument("--utterances", action="store_true", help="write a row for each utterance, not for each file")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if an earlier run wrote it")
+    parser.add_argument(
+        "--language", dest="reads", metavar="CODE", help="the language that the model reads (default: its own, or en)"
+    )
+    add_data_options(parser, has_labels=False, takes_each_channel=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if not arguments.inputs and not arguments.text:
-        raise InputError("There is nothing to score. Give a data file, a recording, or --text.")
-    sources = [source for source in arguments.inputs if not is_media_file(source)]
-    has_recordings = len(sources) < len(arguments.inputs)
-    if not sources:
-        refuse_data_options(arguments, *(("a recording", ["channel"]) if has_recordings else ("--text", [])))
+    _check(arguments)
     model, processor = load_model(arguments)
-    predictor = Predictor(model, processor)
-    scorer = partial(predictor, without=arguments.without, allow_unlike_features=arguments.allow_unlike_features)
-    if has_recordings:  # a fault of the model's is no fault of a file's
-        require_extractors(processor, arguments.without)
-        predictor.recording_scorer.extractor.load()
+    options = loading_options(arguments, processor)
+    splits_channels = options.get("channel") == "each"
+    if splits_channels:
+        del options["channel"]
+    jobs = [
+        job for some in load_each(partial(jobs_of, processor=processor), arguments.inputs, options) for job in some
+    ]
+    if not any(isinstance(job, RecordingJob) for job in jobs) and (splits_channels or arguments.reads):
+        raise InputError("--channel each and --language have no effect without recordings. Leave them out.")
+    if splits_channels:
+        jobs = [each for job in jobs for each in (each_channel(job) if isinstance(job, RecordingJob) else [job])]
+    if arguments.text:
+        jobs.append(ClipsJob([{"id": str(index), "text": text} for index, text in enumerate(arguments.text)], []))
 
-    used_elsewhere = ["channel"] if has_recordings else []
-    tables = dict(
-        zip(
-            sources, load_each(load_clips, sources, loading_options(arguments, processor), used_elsewhere), strict=True
-        )
-    )
-    failed = []
-    for source in arguments.inputs:
-        if source in tables:
-            _print(scorer(tables[source], progress=True), arguments.json)
-            continue
-        try:
-            recording = {"id": source, "path": source, **given(arguments, ["channel"])}
-            _print(scorer([recording], progress=True), arguments.json)
-        except InputError as error:
-            if len(arguments.inputs) == 1:
-                raise
-            warnings.warn(str(error), InputWarning, stacklevel=1)
-            failed.append(source)
-    _print(scorer([{"id": str(index), "text": text} for index, text in enumerate(arguments.text)]), arguments.json)
+    with journal_for(arguments.output) if arguments.output else nullcontext() as journal:
+        failed = _Run(Predictor(model, processor, arguments.reads), arguments, journal).score(jobs)
+    if arguments.output:
+        print(arguments.output)
+    if len(jobs) == len(failed) == 1:
+        raise InputError(failed[0].reason)
     if failed:
-        raise InputError(f"{len(failed)} of {len(arguments.inputs)} inputs could not be scored: {name_some(failed)}.")
+        raise InputError(
+            f"{len(failed)} of {len(jobs)} inputs could not be scored: {name_some([each.id for each in failed])}."
+        )
 
 
-def _print(results: list[Prediction], as_json: bool) -> None:
-    for result in results:
-        if as_json or not sys.stdout.isatty():
-            print(to_json(result.to_dict()))
-            continue
-        print(_line(result, result.id))
-        for utterance in result.utterances:
-            print("   ", _line(utterance, f"{utterance.start:.1f} to {utterance.end:.1f} s: {utterance.text}"))
-    sys.stdout.flush()
+def _check(arguments: argparse.Namespace) -> None:
+    if not arguments.inputs and not arguments.text:
+        raise InputError("There is nothing to score. Give a recording, a folder, a data file, or --text.")
+    if not arguments.inputs:
+        refuse_data_options(arguments, "--text")
+    if arguments.output and arguments.json:
+        raise InputError("--json has no effect beside --output. Name a .jsonl file.")
+    if arguments.output:
+        inputs = [*arguments.inputs, *getattr(arguments, "features", {}).values()]
+        check_output_file(arguments.output, SUFFIXES, is_results_file, arguments.overwrite, inputs)
+    elif arguments.utterances or arguments.overwrite:
+        raise InputError("--utterances and --overwrite have no effect without --output. Leave them out.")
 
 
-def _line(result: Prediction, name: str) -> str:
-    missing = f" (no {', no '.join(result.missing)})" if result.missing else ""
-    return printable(f"{result.headline}  {name}{missing}")
+class _Run:
+    def __init__(self, predictor: Predictor, arguments: argparse.Namespace, journal: Journal | None) -> None:
+        self.predictor, self.arguments, self.journal = predictor, arguments, journal
+        self.options = ScoringOptions(without=arguments.without, allow_unlike_features=arguments.allow_unlike_features)
+        files = sorted(Path(arguments.model).glob("model*")) + sorted(Path(arguments.model).glob("adapter*"))
+        chosen = given(arguments, ["model", "revision", "reads", "utterances"])
+        self.settings = (chosen, self.options, [file.stat().st_mtime_ns for file in files])
+
+    def score(self, jobs: list[Any]) -> list[Prediction]:
+        """Gives those that failed."""
+        failed = []
+        for are_recordings, run in groupby(jobs, lambda job: isinstance(job, RecordingJob)):
+            some = list(run)
+            if are_recordings:
+                failed += self._score_recordings(some, is_alone=len(jobs) == 1)
+            for job in [] if are_recordings else some:
+                self._score_clips(job)
+        return failed
+
+    def _score_clips(self, job: ClipsJob) -> None:
+        predictions, wholes = self.predictor(job.clips, **self.options | {"progress": True}), Wholes(job.clips)
+        texts = wholes.of_firsts(column_of(job.clips, "text"))
+        for prediction, text, cells in zip(predictions, texts, job.cells or [{}] * len(texts), strict=True):
+            self._report(
+                replace(prediction, text=text) if self.journal and not prediction.utterances else prediction, cells
+            )
+
+    def _score_recordings(self, jobs: list[RecordingJob], is_alone: bool) -> list[Prediction]:
+        journal, failed = self.journal, []
+        keys = [job_key(job, self.settings) if journal else "" for job in jobs]
+        finished = journal.finished if journal else {}
+        waiting = [job for job, key in zip(jobs, keys, strict=True) if key not in finished]
+        outcomes = score_recordings(self.predictor, waiting, self.options | {"progress": is_alone})
+        is_hidden = None if journal and not is_alone else True
+        for job, key in zip(tqdm(jobs, "Scoring", unit="file", disable=is_hidden), keys, strict=True):
+            if journal and key in finished:
+                journal.reuse(key)
+                continue
+            prediction, error = next(outcomes)
+            if error and not is_alone:
+                warnings.warn(str(error), InputWarning, stacklevel=1)
+            if error and not self._is_skipped(job):
+                failed.append(prediction)
+            if journal or not error:
+                self._report(prediction, job.cells, None if error else key)
+        return failed
+
+    def _is_skipped(self, job: RecordingJob) -> bool:
+        is_missing = job.recording.file is not None and not job.recording.file.is_file()
+        return getattr(self.arguments, "skip_missing" if is_missing else "skip_failed", False)
+
+    def _report(self, prediction: Prediction, cells: dict[str, Any], key: str | None = None) -> None:
+        if self.journal:
+            self.journal.add(rows_of(prediction, cells, self.arguments.utterances), key)
+        else:
+            print_prediction(prediction, self.arguments.json)

@@ -1,5 +1,6 @@
-"""Tables for the terminal."""
+"""Tables and results for the terminal."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -8,6 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ..formatting import printable
+from ..inference.prediction import Prediction
+from ..jsonfiles import to_json
 from ..result_tables import FigureTable
 
 
@@ -30,3 +33,20 @@ def print_tables(tables: Iterable[FigureTable]) -> None:
         if number:
             print()
         print_table(*table)
+
+
+def print_prediction(result: Prediction, as_json: bool) -> None:
+    if as_json or not sys.stdout.isatty():
+        print(to_json(result.to_dict()), flush=True)
+        return
+    print(_line(result, result.id if result.channel is None else f"{result.id}, channel {result.channel}"))
+    for each in result.utterances:
+        speaker = f" {each.speaker}" if each.speaker else ""
+        print("   ", _line(each, f"{each.start:.1f} to {each.end:.1f} s{speaker}: {each.text}"))
+    for message in result.warnings:
+        print("   ", printable(message))
+
+
+def _line(result: Prediction, name: str) -> str:
+    missing = f" (no {', no '.join(result.missing)})" if result.missing else ""
+    return printable(f"{result.headline}  {name}{missing}")

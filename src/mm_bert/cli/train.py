@@ -34,7 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
     if not loading.get("source"):
         raise InputError("Name the data: mm-bert train DATA --output DIR.")
     source = loading.pop("source")
-    loading.pop("modalities", None)  # the settings name them
+    for name in ("modalities", "word_times"):  # the settings decide them
+        loading.pop(name, None)
     results = train(source, arguments.output, **loading | data_options(arguments) | settings)
 
     is_main_process = not distributed.is_initialized() or distributed.get_rank() == 0

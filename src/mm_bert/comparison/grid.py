@@ -22,6 +22,7 @@ from ..training.interruption import TrainingInterrupted
 from ..training.output import WEIGHTS_FILES
 from ..training.recipes import ADDITIONS, overridden, recipe_settings
 from ..training.run import train
+from ..training.warm_start import with_classifier_as_backbone
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def variants_of(models: Sequence[str], modalities: Sequence[str] | None, availab
 def shared_settings(settings: Mapping[str, Any], models: Sequence[str]) -> dict[str, Any]:
     """The checked settings of every run, with their recipe spelt out."""
     settings = dict(settings)
+    settings = with_classifier_as_backbone(settings)
     recipe = settings.pop("recipe", "default")
     first, *others = (recipe_settings(recipe, model) for model in models)
     if any(other != first for other in others):

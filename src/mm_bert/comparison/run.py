@@ -11,6 +11,7 @@ from ..data.options import DATA_OPTIONS, load_each
 from ..data.sources import is_by_split
 from ..errors import InputError
 from ..jsonfiles import to_json
+from ..models.registry import model_class_named
 from ..outputs import OutputFolder
 from ..result_tables import as_markdown
 from ..training.arguments import ALL_MODALITIES
@@ -64,7 +65,7 @@ def compare(
         if folder.names() and not (path / RUNS_FOLDER).is_dir():
             raise InputError(f"{path} holds something other than a comparison. Name another folder.")
         folder.require_replaceable(RESULT_FILES)
-        named = _loaded(_named(data), loading, modalities, settings.get("cpu", False))
+        named = _loaded(_named(data), loading, models, modalities, settings.get("cpu", False))
         studies = [
             Study(
                 name,
@@ -90,10 +91,16 @@ def compare(
 
 
 def _loaded(
-    named: Mapping[str, Any], loading: dict[str, Any], modalities: Sequence[str] | None, cpu: bool
+    named: Mapping[str, Any],
+    loading: dict[str, Any],
+    models: Sequence[str],
+    modalities: Sequence[str] | None,
+    cpu: bool,
 ) -> dict[str, TrainingData]:
+    is_aligned = any(model_class_named(name).config_class.word_aligned for name in models)
+
     def load(source: Any, **options: Any) -> TrainingData:
-        return TrainingData.of(source, options, ",".join(["text", *(modalities or [ALL_MODALITIES])]), cpu)
+        return TrainingData.of(source, options, ",".join(["text", *(modalities or [ALL_MODALITIES])]), cpu, is_aligned)
 
     return dict(zip(named, load_each(load, list(named.values()), loading), strict=True))
 

@@ -12,6 +12,7 @@ from ..data.access import groups_of
 from ..data.labels import encoded_labels
 from ..data.seen import SeenClips
 from ..data.splits import SPLITS
+from ..data.wholes import Wholes
 from ..errors import InputError
 from ..evaluation.intervals import GroupBootstrap
 from ..formatting import printable
@@ -57,8 +58,10 @@ class Study:
             raise InputError(f"{name} has no {split} split. Compare on validation data: --split validation.")
         target = fitted_target(next(iter(self.parts.values())).splits, data.facts)
         held_out = [part.splits[self.scored] for part in self.parts.values()]
-        labels = np.concatenate([encoded_labels(clips, target) for clips in held_out])
-        self.bootstrap = GroupBootstrap(labels, [group for clips in held_out for group in groups_of(clips)], target)
+        pairs = [(clips, Wholes(clips)) for clips in held_out]
+        labels = np.concatenate([encoded_labels(clips, target)[wholes.firsts] for clips, wholes in pairs])
+        groups = [group for clips, wholes in pairs for group in wholes.of_firsts(groups_of(clips))]
+        self.bootstrap = GroupBootstrap(labels, groups, target)
 
     def run(self, folder: Path, seeds: int, keep_models: bool) -> dict[str, Any]:
         scores: dict[Variant, list] = {variant: [] for variant in self.variants}
@@ -73,7 +76,7 @@ class Study:
                 results, by_split = run_once(
                     part, folder / f"{variant.folder_name}-{seed}{ending}", settings, keep_models
                 )
-                pooled.append(by_split[self.scored])
+                pooled.append(Wholes(part.splits[self.scored]).scores(by_split[self.scored]))
                 histories[variant].append(results["history"])
                 notes += results["data"].get("notes", [])
             scores[variant].append(np.concatenate(pooled))

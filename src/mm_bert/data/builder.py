@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..processing.alignment import as_intervals, words_of
 from ..processing.features import MODALITIES, as_rows, repair, with_width
-from .corpus import TIME_COLUMNS, Corpus, SourceClip
+from .corpus import TIME_COLUMNS, UTTERANCE_COLUMNS, Corpus, SourceClip
 from .facts import DataFacts, FeatureCensus
 from .splits import SPLITS
 
@@ -59,6 +59,8 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         schema |= dict.fromkeys(self.facts.extra_labels, datasets.Value("float64"))
         if any(clip.recording_hash for clip in self.corpus.clips):
             schema["recording_hash"] = text
+        if any(clip.whole for clip in self.corpus.clips):
+            schema |= zip(UTTERANCE_COLUMNS, (text, datasets.Value("float64"), datasets.Value("float64")), strict=True)
         if any(clip.words is not None for clip in self.corpus.clips):
             schema["words"] = datasets.List(text)
         for name, width in self.facts.feature_dims.items():
@@ -73,6 +75,8 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         example |= {"position": position} | {name: clip.extra_labels.get(name) for name in self.facts.extra_labels}
         if "recording_hash" in self.info.features:
             example["recording_hash"] = clip.recording_hash
+        if "whole" in self.info.features:
+            example |= zip(UTTERANCE_COLUMNS, clip.whole or (None, None, None), strict=True)
         words = words_of({"text": clip.text, "words": clip.words})
         if "words" in self.info.features:
             example["words"] = words

@@ -17,11 +17,13 @@ import xxhash
 from filelock import FileLock
 
 from ..errors import InputError
-from ..media.recording import is_media_file
+from ..media.recording import is_media_file, media_files_in
 from ..outputs import naming_full_disk, replacing
 from .builder import ClipBuilder
+from .cache_folder import cache_folder
 from .corpus import Corpus, FileOptions, ReadOptions
 from .facts import DataFacts
+from .readers.folders import ANY_RECORDING
 from .readers.recognise import PICKLE_SUFFIXES
 from .readers.table_files import TABLE_READERS
 
@@ -71,7 +73,7 @@ def dataset_in_memory(read: Reader) -> tuple[datasets.DatasetDict, DataFacts]:
 def _folder(source: Any, options: ReadOptions, kind: type[FileOptions]) -> Path:
     values = [getattr(options, entry.name) for entry in fields(kind) if entry.name != "cpu"]
     identity = json.dumps([source, values], default=str)
-    return Path(datasets.config.HF_DATASETS_CACHE, "mm_bert", xxhash.xxh3_64_hexdigest(identity.encode()))
+    return cache_folder() / xxhash.xxh3_64_hexdigest(identity.encode())
 
 
 def _builder(folder: Path, stamp: str) -> ClipBuilder:
@@ -82,6 +84,9 @@ def _stamp(files: Iterable[Path]) -> str:
     """Changes with the files, and with the code that reads them."""
     digest = xxhash.xxh3_64(_code_stamp())
     for file in files:
+        if file.name == ANY_RECORDING:
+            digest.update(str(media_files_in(file.parent)).encode(errors="replace"))
+            continue
         if not file.exists():
             digest.update(b"absent")
             continue

@@ -11,7 +11,18 @@ from ..processing.features import MODALITIES
 
 TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
 ARRAY_COLUMNS = (*MODALITIES, *TIME_COLUMNS)
-SCHEMA_COLUMNS = ("id", "text", "label", "group", "position", "recording_hash", "words", *ARRAY_COLUMNS)
+UTTERANCE_COLUMNS = ("whole", "whole_start", "whole_end")  # the long recording that a clip was cut from, and where
+SCHEMA_COLUMNS = (
+    "id",
+    "text",
+    "label",
+    "group",
+    "position",
+    "recording_hash",
+    *UTTERANCE_COLUMNS,
+    "words",
+    *ARRAY_COLUMNS,
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,7 @@ class FileOptions:
     trained_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     row_kinds: Mapping[str, str] = field(default_factory=dict)
     split_seed: int = 0
+    speaker_pattern: str | None = None  # finds the speaker in a recording's path
     transcripts: str | None = None
     folds: str | None = None
     piece_tokenizer: str = "google-bert/bert-base-uncased"  # the one that made a file's word-piece rows
@@ -40,6 +52,7 @@ class ReadOptions(FileOptions):
         default_factory=dict
     )  # fields of `ExtractorSettings`; None forbids them
     channel: int | None = None
+    word_times: bool = True  # which only the word-aligned models need
     skip_missing: bool = False
     skip_failed: bool = False
     cpu: bool = False  # extract on the CPU even where there is a GPU
@@ -73,6 +86,8 @@ class SourceClip:
     interval: tuple[float, float] | None = None  # within its video, in seconds
     recording: Recording | None = None
     recording_hash: str | None = None
+    whole: tuple[str, float, float] | None = None  # as `UTTERANCE_COLUMNS`
+    cells: dict[str, Any] = field(default_factory=dict)  # its row of a table, features aside
     extra_labels: dict[str, float | None] = field(default_factory=dict)
     keys: list[str] = field(default_factory=list)  # what a second table may call it, beside its id
     # Each is called when the clip is written, so that no more than a few clips' features are ever in memory.
@@ -102,3 +117,8 @@ class Corpus:
     lists_recordings: bool = False
     recordings_implied: bool = False  # by a Raw folder beside the table, and not named in it
     extractors: dict[str, Any] | None = None  # that made the features, if they come from recordings
+
+
+def recording_of(clip: SourceClip) -> Recording:
+    assert clip.recording is not None
+    return clip.recording

@@ -25,12 +25,17 @@ from .labels import target_of
 from .options import DataOptions, read_options, require_effect
 from .readers.columns import no_such_column
 from .readers.feature_table import add_feature_tables
+from .readers.folders import name_speakers
 from .readers.recognise import read_source
 from .recordings import extract, plan_extraction
 from .sources import is_on_disk, located
 from .splits import check_ids, complete_splits, splits_to_draw
 from .standard import LABEL_RANGES, recognise_corpus
 
+UNKNOWN_SPEAKERS = (
+    "The speakers are unknown, so one may be in several splits, which flatters the figures. Add a column speaker, or "
+    "take them from the file names with a regular expression, such as --speaker-pattern '^([^_]+)_'."
+)
 LOGGER = logging.getLogger(__name__)
 
 Check = Callable[[DataFacts, Any], object]  # of the facts, and of clips that have at least their ids and labels
@@ -64,6 +69,8 @@ def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.Datase
     facts.loaded_with |= asdict(read_options(reading))
     facts.loaded_with["extractors"] = facts.extractors or {}  # with the revisions that were used
     del facts.loaded_with["cpu"]
+    if facts.drawn and facts.columns and facts.columns.used.keys() & {"path", "group"} == {"path"}:
+        facts.notes.append(UNKNOWN_SPEAKERS)
     _record(facts, data)
     facts.warn()
     return data
@@ -133,6 +140,8 @@ def _read(source: Any, options: ReadOptions, check: Check) -> tuple[Corpus, Data
     else:
         corpus = read_source(download(source) if isinstance(source, str) else source, options)
         corpus.name = recognise_corpus(corpus)
+    if options.speaker_pattern:
+        name_speakers(corpus, options.speaker_pattern)
     check_ids((clip.id, clip.split) for clip in corpus.clips)
     add_feature_tables(corpus, options)
     modalities = plan_extraction(corpus, options) if corpus.clips else None

@@ -18,6 +18,7 @@ NEEDS = {
     "columns": "a table or .csd files",
     "targets": "a table, or files with several labels",
     "extra_labels": "a table",
+    "speaker_pattern": "paths of recordings",
     "key": "--features",
     "row_kinds": "features of that modality",
     "split_seed": "splits to draw",
@@ -49,6 +50,8 @@ class DataOptions(TypedDict, total=False):
     modalities: str | None
     extractors: Mapping[str, Any] | None
     channel: int | None
+    word_times: bool
+    speaker_pattern: str | None
     skip_missing: bool
     skip_failed: bool
     cpu: bool
@@ -97,7 +100,7 @@ def _as_names(names: str | Sequence[str]) -> tuple[str, ...]:
     return listed
 
 
-def require_effect(options: ReadOptions, facts: DataFacts) -> None:
+def require_effect(options: ReadOptions, facts: DataFacts, subject: str | None = None) -> None:
     for name in NEEDS:
         value = getattr(options, name)
         # A trained model's extractors, which have their revisions, go with any data.
@@ -105,7 +108,7 @@ def require_effect(options: ReadOptions, facts: DataFacts) -> None:
             name == "extractors" and (not value or "method" in value)
         )
         if is_asked and name not in facts.options_taken:
-            raise IdleOption(name, f"this data ({facts.format})")
+            raise IdleOption(name, subject or f"this data ({facts.format})")
 
 
 def load_each(

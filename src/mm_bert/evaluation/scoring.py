@@ -7,10 +7,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..data.access import column_of, groups_of, ids_of, subset
+from ..data.access import column_of, groups_of, subset
 from ..data.facts import recorded_facts
 from ..data.labels import encoded_labels, scoring_target
 from ..data.seen import LEARNT_FROM
+from ..data.wholes import Wholes
 from ..errors import InputError, InputWarning
 from ..hub.loading import training_data_of
 from ..inference.feature_checks import check_features
@@ -43,8 +44,9 @@ def evaluate(
     check_features(processor, clips, options.get("without", ()))
     target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
     clips = _clips_to_score(model, processor, clips, include_seen)
-    labels = encoded_labels(clips, target)
-    metrics = target.all_metrics(_scores(model, processor, clips, target, options), labels)
+    wholes = Wholes(clips)
+    labels = encoded_labels(clips, target)[wholes.firsts]
+    metrics = target.all_metrics(wholes.scores(_scores(model, processor, clips, target, options)), labels)
     _warn_of_no_skill(target, metrics, labels)
     return metrics
 
@@ -107,21 +109,31 @@ def report_on(
     options: ScoringOptions,
 ) -> dict[str, Any]:
     """The report on exactly these clips."""
-    labels, scores = encoded_labels(clips, target), _scores(model, processor, clips, target, options)
-    bootstrap = GroupBootstrap(labels, groups_of(clips), target)
+    wholes = Wholes(clips)
+    labels = encoded_labels(clips, target)[wholes.firsts]
+    scores = wholes.scores(_scores(model, processor, clips, target, options))
+    bootstrap = GroupBootstrap(labels, wholes.of_firsts(groups_of(clips)), target)
     scored = bootstrap.score([scores])
     report = target.all_metrics(scores, labels)
     _warn_of_no_skill(target, report, labels)
     report |= {"intervals": bootstrap.intervals(scored), "constant_guess": target.constant_guess(labels)}
-    report |= {"clips": len(clips), "groups": bootstrap.groups}
+    report |= {"clips": len(labels), "groups": bootstrap.groups}
     if reliance:
         used = [name for name in processor.feature_dims if name not in options.get("without", ())]
         row_kinds = {name: processor.row_kinds.get(name) for name in used}
         report["reliance"] = {}
         for name in ["text"] * processor.uses_text + used:
-            shuffled = bootstrap.score([_scores(model, processor, Shuffled(clips, name, row_kinds), target, options)])
+            others = _scores(model, processor, Shuffled(clips, name, row_kinds), target, options)
+            shuffled = bootstrap.score([wholes.scores(others)])
             report["reliance"][name] = _reliance(bootstrap, scored, shuffled)
-    rows = zip(ids_of(clips), column_of(clips, "text"), labels, scores, strict=True)
+    texts = column_of(clips, "text")
+    rows = zip(
+        wholes.ids,
+        [" ".join(texts[index] or "" for index in each) for each in wholes.members],
+        labels,
+        scores,
+        strict=True,
+    )
     report["predictions"] = [
         {"id": clip_id, "text": text, "label": target.decode(label), **target.columns(own)}
         for clip_id, text, label, own in rows

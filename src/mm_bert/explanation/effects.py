@@ -48,8 +48,8 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
     output = model(**batch, output_attentions=True)
     removed = {name: model(**batch | {name: None}, output_attentions=True) for name in present}
     target = model.config.target
-    prediction = Prediction(target, _first(target.scores(output.logits)).astype(float))
-    focus = target.strongest(prediction.scores)
+    scores = _first(target.scores(output.logits)).astype(float)
+    prediction, focus = Prediction(target, scores), target.strongest(scores)
 
     def score(result: MMBertOutput) -> Tensor:
         assert result.logits is not None

@@ -1,5 +1,6 @@
 """`explain`: one self-contained page, with no script and nothing to fetch."""
 
+import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -49,7 +50,7 @@ def explain(
     if single and ids:
         raise InputError("Ids have no effect on a recording or a single clip. Leave them out.")
     if output is not None:
-        check_output_file(Path(output), [Path(output).suffix.lower()], PAGE_SIGNATURE, overwrite=True)
+        check_output_file(Path(output), [Path(output).suffix.lower()], is_our_page, overwrite=True)
     timeline = None
     if single and "recording" in single:
         timeline, clips = _strongest_utterances(model, processor, single, limit, allow_unlike_features)
@@ -81,6 +82,11 @@ def explain(
     return explanations
 
 
+def is_our_page(file: Path) -> bool:
+    with file.open("rb") as handle:
+        return re.match(PAGE_SIGNATURE, handle.read(2**16)) is not None
+
+
 def _chosen(processor: MMBertProcessor, clips: Any, ids: Sequence[str], limit: int) -> list[dict[str, Any]]:
     check_features(processor, clips)
     positions = {clip_id: position for position, clip_id in enumerate(ids_of(clips))}
@@ -100,8 +106,16 @@ def _strongest_utterances(
     scorer = Predictor(model, processor).recording_scorer
     stretches = scorer.stretches(given)
     timeline = scorer.score(stretches, given, allow_unlike_features=allow_unlike_features)
-    strengths = [-abs(each.target.strength(each.scores)) for each in timeline.utterances]
-    clips = [scorer.clip(stretches[index], given) for index in sorted(np.argsort(strengths)[:limit])]
+    if timeline.scores is None:
+        raise InputError(f"{given['recording']} has no score to explain. {timeline.reason}")
+    strengths = {
+        index: abs(each.target.strength(each.scores))
+        for index, each in enumerate(timeline.utterances)
+        if each.scores is not None
+    }
+    strongest = sorted(strengths, key=strengths.__getitem__, reverse=True)[:limit]
+    clips = [scorer.clip(stretches[index], given) for index in sorted(strongest)]
+    timeline.utterances = [timeline.utterances[index] for index in strengths]
     return timeline, [clip | {"id": f"{clip['start']:.1f} to {clip['end']:.1f} s"} for clip in clips]
 
 

@@ -8,10 +8,12 @@ import torch
 from transformers import AutoModel, PreTrainedConfig
 
 from ..carried_code import code_files, is_built_in
+from ..data.seen import SeenClips
 from ..errors import InputError
 from ..jsonfiles import read_json_object
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
+from ..models.text_classifier import TextClassifier, is_text_classifier
 from ..pretrained import optional_file
 from ..processing.processor import MMBertProcessor
 from ..sharing import SEEN_CLIPS_FILE
@@ -25,20 +27,38 @@ def load_trained(
     name: str, revision: str = "main", device: str | None = None
 ) -> tuple[MMBertPreTrainedModel, MMBertProcessor]:
     """`name` is a folder or a Hub id."""
-    require_trained(name, revision)
-    model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
-    processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
+    if is_text_classifier(saved_config(name, revision)):
+        model = TextClassifier.from_pretrained(name, revision=revision)
+        processor = processor_for_classifier(model, revision)
+    else:
+        require_trained(name, revision)
+        model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
+        processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
     return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor
 
 
-def require_trained(name: str, revision: str = "main") -> None:
+def processor_for_classifier(model: TextClassifier, revision: str = "main") -> MMBertProcessor:
+    processor = MMBertProcessor.from_pretrained(
+        model.name_or_path, revision=revision, target=model.config.target.to_fields()
+    )
+    processor.seen_clips = SeenClips().to_json()  # it has learnt from none of the user's clips
+    return processor
+
+
+def saved_config(name: str, revision: str = "main") -> dict[str, Any]:
     if Path(name).is_file() or (not Path(name).exists() and (name.count("/") != 1 or name[0] in "./~")):
         raise InputError(f"There is no model folder {name!r}. Give a folder that `mm-bert train` wrote, or a Hub id.")
-    if "format_version" not in PreTrainedConfig.get_config_dict(name, revision=revision)[0]:
+    return PreTrainedConfig.get_config_dict(name, revision=revision)[0]
+
+
+def require_trained(name: str, revision: str = "main") -> None:
+    if "format_version" not in saved_config(name, revision):
         raise InputError(f"{name} holds no trained mm_bert model. Train one with `mm-bert train`.")
 
 
 def require_pytorch(model: MMBertPreTrainedModel, purpose: str) -> None:
+    if isinstance(model, TextClassifier):
+        raise InputError(f"{purpose} needs an mm_bert model. Train one from this classifier with --init-from.")
     if hasattr(model.config, "exported_from"):
         raise InputError(
             f"{purpose} needs the trained model, and this is an export. Give the one that it was made from."
@@ -57,6 +77,7 @@ def options_for_model(processor: MMBertProcessor, without: Collection[str] = ())
     task = (processor.target or {}).get("target_details", {}).get("task")
     return {
         "task": None if task == Number.task else task,
+        "word_times": processor.word_aligned,
         "trained_columns": processor.trained_columns,
         "modalities": ",".join(["text"] * (processor.uses_text or not features) + features),
         "extractors": processor.extractors or (None if features else {}),

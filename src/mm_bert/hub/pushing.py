@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from huggingface_hub import HfApi
 
-from .loading import CARD_FILE, METRICS_FILE, load_trained
+from .loading import CARD_FILE, METRICS_FILE, load_trained, require_trained
 from .model_card import LOCATION
 
 
@@ -20,6 +20,7 @@ def push_to_hub(folder: str | PathLike[str], repo_id: str, *, private: bool = Tr
     An adapter is merged first. Nothing else in the folder is uploaded: no checkpoint, no hashes of clips, and no
     record with local paths.
     """
+    require_trained(str(folder))
     parts = load_trained(str(folder), device="cpu")
     parts[1].require_no_local_paths()
     parts[1].seen_clips = None

@@ -43,6 +43,8 @@ def as_input(given: Any, feature_columns: Mapping[str, list[str]]) -> Mapping[st
     """A clip as it is, or a dict with a `recording`, and any features that came with it."""
     if isinstance(given, str | PathLike):
         given = _text_or_path(given)
+    if isinstance(given, Mapping) and isinstance(given.get("recording"), Recording):
+        return given
     if isinstance(given, Mapping):
         given = _with_gathered_columns(_with_recording_unpacked(given), feature_columns)
     if not isinstance(given, Mapping) or not given.keys() & {"text", *MODALITIES, *RECORDING_KEYS}:

@@ -3,9 +3,13 @@
 from collections.abc import Iterable, Sized
 from typing import Any
 
-from transformers import Pipeline
+from transformers import Pipeline, PreTrainedModel
 
+from ..hub.loading import load_trained, processor_for_classifier
+from ..models.modeling import MMBertPreTrainedModel
+from ..models.text_classifier import TextClassifier
 from ..processing.padding import check_strategies
+from ..processing.processor import MMBertProcessor
 from ..sharing import Shareable
 from .inputs import is_one_input
 from .prediction import Prediction
@@ -20,12 +24,16 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
     One input gives one result, and a list, a DataFrame or a dataset gives a list. A generator gives a generator.
     """
 
-    _load_processor = True
+    _load_processor = None  # if there is one: a text classifier has only a tokenizer
     _load_tokenizer = _load_feature_extractor = _load_image_processor = _load_video_processor = False
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.predictor = Predictor(self.model, self.processor)
+    def __init__(self, model: PreTrainedModel, *args: Any, language: str | None = None, **kwargs: Any) -> None:
+        if not isinstance(model, MMBertPreTrainedModel) and not hasattr(model, "peft_config"):
+            model, kwargs["processor"] = _as_text_classifier(model)
+        elif kwargs.get("processor") is None:  # `pipeline` has hidden the cause, if this fails
+            kwargs["processor"] = MMBertProcessor.from_pretrained(model.name_or_path, revision=_revision_of(model))
+        super().__init__(model, *args, **kwargs)
+        self.predictor = Predictor(self.model, self.processor, language)
 
     def __call__(self, inputs: Any, **options: Any) -> Any:
         # The stock call pads features with no mask and batches in the given order, so the predictor does the batching.
@@ -57,3 +65,15 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
 
     def postprocess(self, predictions: list[Prediction]) -> list[dict[str, Any]]:
         return [each.to_dict() for each in predictions]
+
+
+def _revision_of(model: PreTrainedModel) -> str:
+    return getattr(model.config, "_commit_hash", None) or "main"
+
+
+def _as_text_classifier(model: PreTrainedModel) -> tuple[MMBertPreTrainedModel, MMBertProcessor]:
+    revision = _revision_of(model)
+    if type(model).__name__.endswith("ForSequenceClassification"):
+        classifier = TextClassifier(model)
+        return classifier, processor_for_classifier(classifier, revision)
+    return load_trained(model.name_or_path, revision, "cpu")  # `pipeline` has loaded it without its head

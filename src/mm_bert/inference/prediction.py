@@ -1,38 +1,61 @@
 """What a model made of one input."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..targets.base import Target
 
+NOBODY = "Nobody speaks, and no face is used."
+
 
 @dataclass
 class Prediction:
     target: Target = field(repr=False)
-    scores: np.ndarray  # one number, or one for each of `target.names`
+    scores: np.ndarray | None  # one number, or one for each of `target.names`; None if `reason` says why not
     id: Any = None  # the input's, if it has one
     missing: list[str] = field(default_factory=list)  # the model's modalities that it was scored without
     warnings: list[str] = field(default_factory=list)
     utterances: list["Prediction"] = field(default_factory=list)  # of a recording
+    reason: str | None = None
+    channel: int | None = None
     # Of an utterance.
+    speaker: str | None = None
     start: float | None = None
     end: float | None = None
     text: str | None = None
 
     @property
     def headline(self) -> str:
-        return self.target.headline(self.scores)
+        return f"no score ({self.reason})" if self.scores is None else self.target.headline(self.scores)
 
     def to_dict(self) -> dict[str, Any]:
         """The pipeline's result, which holds only what applies."""
-        before = {"id": self.id, "start": self.start, "end": self.end, "text": self.text}
+        before = {key: getattr(self, key) for key in ("id", "channel", "start", "end", "speaker", "text")}
         after = {"missing": self.missing, "warnings": self.warnings}
         utterances = {"utterances": [each.to_dict() for each in self.utterances]} if self.utterances else {}
+        unscored = {"score": None, "label": None, "reason": self.reason}
+        result = unscored if self.scores is None else self.target.result(self.scores)
         return (
             {key: value for key, value in before.items() if value is not None}
-            | self.target.result(self.scores)
+            | result
             | {key: value for key, value in after.items() if value}
             | utterances
         )
+
+
+def whole_of(utterances: Sequence[Prediction], target: Target, **identity: Any) -> Prediction:
+    """The mean of the utterances that have scores, weighted by their durations."""
+    scored = [each for each in utterances if each.scores is not None]
+    notes = list(dict.fromkeys(message for each in utterances for message in each.warnings))
+    whole = Prediction(target, None, warnings=notes, utterances=list(utterances), **identity)
+    reasons = list(dict.fromkeys(each.reason for each in utterances if each.reason not in (None, NOBODY)))
+    if not scored:
+        return replace(whole, reason=" ".join(map(str, reasons)) or NOBODY)
+    whole.warnings += [f"Some utterances have no score. {reason}" for reason in reasons]
+    durations = [(each.end or 0) - (each.start or 0) for each in scored]
+    whole.scores = np.average(np.array([each.scores for each in scored]), axis=0, weights=durations)
+    whole.missing = [name for name in scored[0].missing if all(name in each.missing for each in scored)]
+    return whole

@@ -2,19 +2,24 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from os import PathLike
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from ..data.access import column_of
+from ..data.wholes import Wholes
 from ..errors import InputWarning
 from ..hub.loading import load_trained
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
 from ..processing.processor import MMBertProcessor
+from ..threads import map_on_threads
 from .feature_checks import require_extractors
 from .inputs import as_inputs, is_one_input
-from .prediction import Prediction
+from .prediction import Prediction, whole_of
 from .scoring import ScoringOptions, score_clips
 
 if TYPE_CHECKING:
@@ -30,21 +35,22 @@ class Predictor:
     with `bytes`, or with `raw` and `sampling_rate`).
     """
 
-    def __init__(self, model: MMBertPreTrainedModel, processor: MMBertProcessor) -> None:
-        self.model, self.processor = model, processor
+    def __init__(self, model: MMBertPreTrainedModel, processor: MMBertProcessor, language: str | None = None) -> None:
+        """`language` is the one that the model reads, if not that of its training recordings, or else English."""
+        self.model, self.processor, self.language = model, processor, language
         self._recording_scorer: RecordingScorer | None = None
         self._lock = Lock()
 
     @classmethod
     def from_pretrained(cls, name: str | PathLike[str], revision: str = "main", device: str | None = None) -> Self:
-        """`name` is a folder or a Hub id: of a trained model, an adapter or an export."""
+        """`name` is a folder or a Hub id: of a trained model, an adapter, an export or a text classifier."""
         return cls(*load_trained(str(name), revision, device))
 
     def __call__(self, inputs: Any, **options: Unpack[ScoringOptions]) -> list[Prediction]:
         """A result for each input of a list, a DataFrame or a dataset."""
         inputs = as_inputs([inputs] if is_one_input(inputs) else inputs, self.processor.feature_columns)
         if not isinstance(inputs, list):
-            return score_clips(self.model, self.processor, inputs, **options)
+            return _as_wholes(score_clips(self.model, self.processor, inputs, **options), inputs)
         without = list(options.get("without", ()))
         needed = set(self.processor.feature_dims) - set(without)
         inputs = [_without_idle_recording(each, needed) for each in inputs]
@@ -55,7 +61,11 @@ class Predictor:
             warnings.warn(f"Scored without {' and '.join(missing)}: none was given.", InputWarning, stacklevel=3)
         for_clips: ScoringOptions = {**options, "without": without + missing}
         scored = iter(score_clips(self.model, self.processor, clips, **for_clips))
-        return [self._score_recording(each, options) if "recording" in each else next(scored) for each in inputs]
+        recordings = [each for each in inputs if "recording" in each]
+        heard = iter(
+            list(map_on_threads(partial(self._score_recording, options=options), recordings, self.model.device))
+        )
+        return [next(heard if "recording" in each else scored) for each in inputs]
 
     def stream(self, inputs: Iterable[Any], **options: Unpack[ScoringOptions]) -> Iterator[Prediction]:
         """Takes the inputs a few hundred at a time, so there may be no end to them."""
@@ -69,12 +79,25 @@ class Predictor:
 
         with self._lock:
             if self._recording_scorer is None:
-                self._recording_scorer = RecordingScorer(self.model, self.processor)
+                self._recording_scorer = RecordingScorer(self.model, self.processor, self.language)
         return self._recording_scorer
 
     def _score_recording(self, given: Mapping[str, Any], options: ScoringOptions) -> Prediction:
         require_extractors(self.processor, [*options.get("without", ()), *given])
         return self.recording_scorer(given, **options)
+
+
+def _as_wholes(scored: list[Prediction], clips: Any) -> list[Prediction]:
+    """A loaded dataset holds a long recording as its utterances."""
+    if "whole" not in clips.column_names:
+        return scored
+    wholes, results = Wholes(clips), []
+    texts, starts, ends = (column_of(clips, name) for name in ("text", "whole_start", "whole_end"))
+    for name, members in zip(wholes.ids, wholes.members, strict=True):
+        first = scored[members[0]]
+        utterances = [replace(scored[at], id=None, start=starts[at], end=ends[at], text=texts[at]) for at in members]
+        results.append(first if starts[members[0]] is None else whole_of(utterances, first.target, id=name))
+    return results
 
 
 def _without_idle_recording(given: Mapping[str, Any], needed: set[str]) -> Mapping[str, Any]:

@@ -10,14 +10,15 @@ from tqdm.auto import tqdm
 
 from ..data.access import iter_chunks
 from ..models.modeling import MMBertPreTrainedModel
+from ..models.text_classifier import WORDS_ALONE, TextClassifier
 from ..processing.padding import Encoded, check_strategies
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
+from ..threads import map_on_threads
 from .batching import batches_by_length, token_budget, windows
 from .feature_checks import check_features
 from .modes import evaluating
 from .prediction import Prediction
-from .threads import map_on_threads
 from .unlike_features import FeatureWatch
 
 
@@ -67,8 +68,9 @@ def score_clips(
     watch.finish()
     report.warn()
     target = model.config.target
+    always = [WORDS_ALONE] if isinstance(model, TextClassifier) else []
     return [
-        Prediction(target, own, clip_id, clip.missing, clip.warnings + watch.warnings_of(position))
+        Prediction(target, own, clip_id, clip.missing, always + clip.warnings + watch.warnings_of(position))
         for position, (own, clip_id, clip) in enumerate(zip(scores, ids, report.clips, strict=True))
     ]
 

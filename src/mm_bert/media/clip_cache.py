@@ -18,8 +18,12 @@ class CachedClip:
         self.extractor, self.recording, self.text = extractor, recording, text
         stretch = [content_hash(recording), recording.start, recording.end]
         self.files = {}
-        for part in extractor.parts:
-            heard = {"audio": [recording.channel], "vision": [], "words": [recording.channel, text]}[part]
+        for part in extractor.parts_for(text):
+            heard = {
+                "audio": [recording.channel],
+                "vision": [],
+                "words": [recording.channel, text, extractor.times_words],
+            }[part]
             key = xxhash.xxh3_128_hexdigest(json.dumps([stretch, heard, extractor.settings_of(part)]).encode())
             self.files[part] = folder / key[:2] / f"{key}.npz"
 

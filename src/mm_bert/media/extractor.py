@@ -1,6 +1,8 @@
 """Turns a recording into a clip, a part at a time: its words, its voice and its face."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from threading import RLock
@@ -15,8 +17,9 @@ from .recording import LONGEST_CLIP, Recording
 from .settings import PARTS, ExtractorSettings
 
 try:
-    from .decoding import duration_of, has_pictures, pictures, read_sound, sound_blocks
+    from .decoding import channel_count, duration_of, read_sound, sound_blocks
     from .face import FaceEncoder
+    from .pictures import has_pictures, pictures
 except ImportError as error:
     raise InputError(f'Recordings need the media extra ({error}). In a clone: pip install ".[media]"') from error
 
@@ -25,17 +28,20 @@ from .speech import Span, SpeechDetector
 from .voice import VoiceEncoder
 from .words import Whisper
 
-__all__ = ["Extractor", "checked_duration", "duration_of", "has_pictures", "sound_blocks"]
+__all__ = ["Extractor", "channel_count", "checked_duration", "duration_of", "has_pictures", "sound_blocks"]
+
+LANGUAGE_SAMPLES = 8  # clips
+MOST_WORDS_A_SECOND, FEWEST_WORDS_A_SECOND = 10, 0.2  # of a transcript that may be its recording's
+ENOUGH_SPEECH = 15  # seconds, to call a transcript too short
 
 
 class Extractor:
-    """Makes `parts` of each clip. A part's model is loaded when it is first needed.
+    """Makes `parts` of each clip, for any number of threads. A part's model is loaded when it is first needed."""
 
-    Threads take turns: the speech detector, OpenCV's cascade and Whisper all keep state during a call.
-    """
-
-    def __init__(self, settings: ExtractorSettings, parts: Collection[str], device: Any = None) -> None:
-        self.parts = [part for part in PARTS if part in parts]
+    def __init__(
+        self, settings: ExtractorSettings, parts: Collection[str], device: Any = None, times_words: bool = True
+    ) -> None:
+        self.parts, self.times_words = [part for part in PARTS if part in parts], times_words
         self.device = device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
         for model, revision, *_ in map(PARTS.__getitem__, self.parts):
             pinned = pinned_revision(getattr(settings, model), getattr(settings, revision))
@@ -64,7 +70,7 @@ class Extractor:
         return SpeechDetector()
 
     def find_speech(self, blocks: Iterable[np.ndarray]) -> list[Span]:
-        with self.lock:
+        with self.lock:  # the detector keeps state from step to step
             return self.speech_detector(blocks)
 
     def load(self, parts: Collection[str] | None = None) -> None:
@@ -73,30 +79,65 @@ class Extractor:
             for part in self.parts if parts is None else parts:
                 getattr(self, {"audio": "voice", "vision": "face", "words": "whisper"}[part])
 
+    def parts_for(self, text: str | None) -> list[str]:
+        """A transcript that need not be timed needs no Whisper."""
+        return [part for part in self.parts if part != "words" or text is None or self.times_words]
+
+    @torch.no_grad()
+    def settle_language(self, recordings: Sequence[Recording]) -> None:
+        """If none was named, take the language that a sample of the recordings is in."""
+        if self.settings.language is not None:
+            return
+        shares: Counter[str] = Counter({"en": 1e-9})
+        for recording in recordings[:: max(1, len(recordings) // LANGUAGE_SAMPLES)][:LANGUAGE_SAMPLES]:
+            with suppress(InputError):  # reported when its turn comes
+                sound = read_sound(replace(recording, end=recording.start + min(duration_of(recording), 30)))
+                shares.update(self.whisper.language_shares(sound) if self.find_speech([sound]) else {})
+        self.settings = replace(self.settings, language=shares.most_common(1)[0][0])
+
     @torch.no_grad()
     def __call__(self, recording: Recording, text: str | None, parts: Collection[str]) -> dict[str, dict[str, Any]]:
         """Each part's columns. With no `text`, the words are transcribed."""
         duration = checked_duration(recording)
+        self.load(parts)
         sound = read_sound(recording) if set(parts) - {"vision"} else np.zeros(0)
         make = {
             "audio": lambda: self.voice(sound),
             "vision": lambda: self.face(pictures(recording, self.settings.face_rate)),
             "words": lambda: self._words(sound, text, duration),
         }
-        with self.lock:
-            return {part: make[part]() for part in parts}
+        return {part: make[part]() for part in parts}
+
+    def misfit(self, recording: Recording, text: str) -> str | None:
+        """Says so if a transcript cannot be this recording's."""
+        # Chinese and Japanese have no spaces, and about two characters to a word.
+        words = max(len(text.split()), sum(letter > "\u2fff" for letter in text) // 2)
+        duration = duration_of(recording)
+        if words > 3 + MOST_WORDS_A_SECOND * duration:
+            return f"The transcript has {words} words for {duration:.1f} s of sound."
+        if duration > ENOUGH_SPEECH and words < FEWEST_WORDS_A_SECOND * duration:
+            spoken = sum(end - start for start, end in self.find_speech(sound_blocks(recording)))
+            if spoken > ENOUGH_SPEECH and words < FEWEST_WORDS_A_SECOND * spoken:
+                return f"The transcript has {words} words for {spoken:.0f} s of speech."
+        return None
 
     def _words(self, sound: np.ndarray, text: str | None, duration: float) -> dict[str, Any]:
-        words = (self.whisper.transcribe(sound, self.find_speech([sound])) if text is None else text).split()
-        if words and sound.any():
-            return {"text": " ".join(words), "word_times": self.whisper.time_words(sound, words)}
-        # With no sound to go by, the words share the time.
-        return {"text": " ".join(words), "word_times": even_intervals(0, duration, len(words))}
+        language = self.settings.language or "en"
+        if text is None:
+            text, language = self.whisper.transcribe(sound, self.find_speech([sound]), language)
+        words = text.split()
+        columns: dict[str, Any] = {"text": " ".join(words), "language": language}
+        if self.times_words and words and sound.any():
+            columns["word_times"] = self.whisper.time_words(sound, words, language)
+        elif self.times_words:  # with no sound to go by, the words share the time
+            columns["word_times"] = even_intervals(0, duration, len(words))
+        return columns
 
 
 def checked_duration(recording: Recording) -> float:
     if (duration := duration_of(recording)) > LONGEST_CLIP:
         raise InputError(
-            f"{recording} lasts {duration:.0f} s, and a clip may last {LONGEST_CLIP:.0f}. Give start and end times."
+            f"{recording} lasts {duration:.0f} s, and one transcript may cover {LONGEST_CLIP:.0f}. Give start and end "
+            "times, or subtitles, or leave the transcript out."
         )
     return duration

@@ -1,6 +1,7 @@
 """Face: the speaker's face, found with OpenCV's cascade, through a pretrained image encoder."""
 
 import inspect
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from transformers import AutoModel
 from transformers.image_processing_base import ImageProcessingMixin
 
 from ..errors import InputError
-from .pretrained import load_pretrained
+from .pretrained import load_pretrained, use_fast_precision
 from .settings import ExtractorSettings
 
 SEARCH_SIZES = (120, 240)  # the picture's shorter side; the slower second finds smaller faces
@@ -59,7 +60,16 @@ class FaceEncoder:
         self.options = {"interpolate_pos_encoding": True} if can_resize else {}
         preparation, _ = ImageProcessingMixin.get_image_processor_dict(name, revision=revision)
         self.mean, self.deviation = (np.array(preparation[key], np.float32) for key in ("image_mean", "image_std"))
-        self.rate, self.size, self.find = settings.face_rate, settings.face_size, FaceFinder()
+        self.rate, self.size = settings.face_rate, settings.face_size
+        self.precision = use_fast_precision(self.model, settings)
+        self._own = threading.local()
+
+    @property
+    def find(self) -> FaceFinder:
+        """A cascade keeps state during a search, so each thread has its own."""
+        if not hasattr(self._own, "finder"):
+            self._own.finder = FaceFinder()
+        return self._own.finder
 
     def __call__(self, pictures: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
         """A picture with no face gets a row of zeros, which the processor masks."""
@@ -84,6 +94,7 @@ class FaceEncoder:
 
     def _encode(self, crops: list[np.ndarray]) -> np.ndarray:
         pixels = torch.from_numpy((np.array(crops, np.float32) / 255 - self.mean) / self.deviation).permute(0, 3, 1, 2)
-        states = self.model(pixel_values=pixels.to(self.model.device), **self.options).last_hidden_state
+        with self.precision():
+            states = self.model(pixel_values=pixels.to(self.model.device), **self.options).last_hidden_state.float()
         # A transformer sums the picture up in its first token, and a convolutional network in its mean.
         return (states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))).cpu().numpy()

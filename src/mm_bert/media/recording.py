@@ -17,7 +17,7 @@ SOUND_SUFFIXES = (".wav", ".mp3", ".flac", ".opus", ".oga", ".m4a", ".aac", ".ai
 MEDIA_SUFFIXES = (
     *SOUND_SUFFIXES,
     ".ogg",
-    *(".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".3gp", ".wmv", ".flv", ".mts"),
+    *(".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".3gp", ".wmv", ".flv", ".mts", ".m2ts"),
 )
 
 
@@ -66,6 +66,12 @@ class Recording:
 
 def is_media_file(name: str | Path) -> bool:
     return str(name).lower().endswith(MEDIA_SUFFIXES)
+
+
+def media_files_in(folder: Path) -> list[Path]:
+    """At any depth. Hidden files are left out, such as the ._ files that a Mac leaves on other disks."""
+    files = (file for file in folder.rglob("*") if is_media_file(file) and not file.is_dir())
+    return sorted(file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
 
 
 def held_source(value: Any) -> Waveform | FileInMemory | None:

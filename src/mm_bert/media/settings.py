@@ -24,7 +24,7 @@ class ExtractorSettings:
     face_rate: float = setting(3.0, "face frames a second", at_least=0.1, below=61)
     face_size: int = setting(112, "the side of the face's crop, in pixels", at_least=28, below=1025)
     transcriber: str = setting("openai/whisper-base", "the Whisper model that writes and times the words")
-    language: str = setting("en", "the language spoken, as Whisper's code for it")
+    language: str | None = setting(None, "the language spoken, as Whisper's code for it; by default, detected")
     # Filled in when the features are first made.
     voice_encoder_revision: str | None = None
     face_encoder_revision: str | None = None

@@ -12,6 +12,7 @@ from .recording import SAMPLE_RATE
 
 STEP = 512  # samples for each verdict
 STEP_SECONDS = STEP / SAMPLE_RATE
+SILENT = 1e-4  # a peak of -80 dB, which the detector need not hear
 SURE, UNSURE = 0.5, 0.35  # speech must reach the first probability, and lasts while it holds the second
 SHORTEST_SPEECH = 0.15  # seconds, as are those below
 PAUSE = 0.5
@@ -32,9 +33,10 @@ class SpeechDetector:
     @torch.no_grad()
     def __call__(self, blocks: Iterable[np.ndarray]) -> list[Span]:
         self.model.reset_states()
-        return utterances(
-            np.array([self.model(torch.from_numpy(step), SAMPLE_RATE).item() for step in _steps(blocks)])
-        )
+        return utterances(np.array([self._probability(step) for step in _steps(blocks)]))
+
+    def _probability(self, step: np.ndarray) -> float:
+        return self.model(torch.from_numpy(step), SAMPLE_RATE).item() if np.abs(step).max() > SILENT else 0.0
 
 
 def utterances(probabilities: np.ndarray) -> list[Span]:

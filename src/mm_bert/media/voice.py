@@ -1,6 +1,8 @@
 """Voice: frames from a pretrained speech encoder."""
 
 import math
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from transformers import AutoFeatureExtractor, AutoModel
 
 from ..errors import InputError
 from ..processing.alignment import even_intervals
-from .pretrained import load_pretrained
+from .pretrained import load_pretrained, use_fast_precision
 from .recording import SAMPLE_RATE
 from .settings import ExtractorSettings
 
@@ -32,6 +34,9 @@ class VoiceEncoder:
         if self.layer > depth:
             raise InputError(f"voice_layer is {self.layer}, but {name} has {depth} layers.")
         self.model = model.encoder if self.is_whisper else model
+        if self.is_whisper:
+            del self.model.layers[self.layer :]
+        self.precision = use_fast_precision(self.model, settings)
         self.prepare = AutoFeatureExtractor.from_pretrained(name, revision=revision, trust_remote_code=False)
 
     def __call__(self, sound: np.ndarray) -> dict[str, np.ndarray]:
@@ -42,22 +47,28 @@ class VoiceEncoder:
         duration = len(sound) / SAMPLE_RATE
         count = max(1, round(duration * self.rate))
         # On the CPU, since Apple's MPS pools only by whole factors.
-        frames = torch.nn.functional.adaptive_avg_pool1d(states.cpu().T, count).T
+        frames = torch.nn.functional.adaptive_avg_pool1d(states.float().cpu().T, count).T
         return {"audio": frames.numpy(), "audio_times": even_intervals(0, duration, count)}
 
     def _states(self, sound: np.ndarray) -> Tensor:
         if self.is_whisper:
-            return whisper_states(self.model, self.prepare, sound, self.layer)[0]
+            return whisper_states(self.model, spectrogram_of(self.prepare, sound), self.precision)[0]
         values = self.prepare(sound, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_values
-        return self.model(values.to(self.model.device), output_hidden_states=True).hidden_states[self.layer][0]
+        with self.precision():
+            return self.model(values.to(self.model.device), output_hidden_states=True).hidden_states[self.layer][0]
 
 
-def whisper_states(encoder: Any, prepare: Any, sound: np.ndarray, depth: int | None = None) -> Tensor:
+def spectrogram_of(prepare: Any, sound: np.ndarray) -> Tensor:
+    return prepare(sound, sampling_rate=SAMPLE_RATE, padding="longest", return_tensors="pt").input_features
+
+
+def whisper_states(encoder: Any, spectrogram: Tensor, precision: Callable[[], Any] = nullcontext) -> Tensor:
     """Whisper's encoder on the sound's real length, (1, 50 a second, d). Its own `forward` insists on 30 s."""
-    spectrogram = prepare(sound, sampling_rate=SAMPLE_RATE, padding="longest", return_tensors="pt").input_features
     gelu = torch.nn.functional.gelu
+    # The convolutions stay in float32: in bf16, each new length would compile a kernel.
     states = gelu(encoder.conv2(gelu(encoder.conv1(spectrogram.to(encoder.device))))).mT
     states = states + encoder.embed_positions.weight[: states.shape[1]]
-    for layer in encoder.layers[:depth]:
-        states = layer(states, None)
+    with precision():
+        for layer in encoder.layers:
+            states = layer(states, None)
     return encoder.layer_norm(states)

@@ -63,7 +63,10 @@ def _write_export(name: str, revision: str, int8: bool, folder: Path) -> dict[st
     require_pytorch(trained, "An export")
     clips = sample_clips(processor, seed=0)
     expected = score_encoded(trained.float(), processor, [clips])
-    kept = {key: getattr(trained.config, key) for key in ("text_config", "audio_dim", "vision_dim", *TARGET_FIELDS)}
+    kept = {
+        key: getattr(trained.config, key)
+        for key in ("text_config", "audio_dim", "vision_dim", "ignored_modalities", *TARGET_FIELDS)
+    }
     # A copy, since a new config resets the attention of the text config that it is given.
     config = ExportedConfig(**copy.deepcopy(kept), exported_from=trained.config.model_type, int8=int8)
 

@@ -11,7 +11,7 @@ from ..models.registry import model_class_named
 from ..processing.features import MODALITIES, names_text, parse_modalities
 from ..settings import check_settings, setting, settings_of
 from .recipes import ADDITIONS, BERT_BASE, overridden, recipe_settings
-from .warm_start import architecture_of
+from .warm_start import architecture_of, with_classifier_as_backbone
 
 ALL_MODALITIES = ",".join(["text", *MODALITIES])
 FEWEST_STEPS, MOST_EPOCHS = 160, 20  # five epochs of a hundred clips would end before the head has moved
@@ -106,6 +106,8 @@ def resolve_settings(given: Mapping[str, Any], recorded: Mapping[str, Any] | Non
     given |= {name: str(given[name]) for name in ("backbone", "init_from") if given.get(name)}
     if given.get("backbone") and given.get("init_from"):
         raise InputError("Choose one of backbone and init_from: a trained model brings its own backbone.")
+
+    given = with_classifier_as_backbone(given)
 
     # The starting point and the kind of model decide what the other sources hold.
     stated = overridden(recorded, given)

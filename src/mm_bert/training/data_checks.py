@@ -11,7 +11,7 @@ from ..data.facts import DataFacts, facts_of, merged, recorded_facts
 from ..data.labels import encoded_labels, target_of
 from ..data.loading import load_dataset
 from ..data.marks import has_own_id
-from ..data.options import IdleOption
+from ..data.options import DataOptions, IdleOption
 from ..data.sources import is_loaded
 from ..data.splits import SPLITS, check_ids
 from ..errors import InputError
@@ -34,12 +34,15 @@ class TrainingData:
     facts: DataFacts  # of the training split
 
     @classmethod
-    def of(cls, data: Any, options: Mapping[str, Any], modalities: str | None, cpu: bool) -> "TrainingData":
+    def of(
+        cls, data: Any, options: Mapping[str, Any], modalities: str | None, cpu: bool, word_times: bool = True
+    ) -> "TrainingData":
         """`data` is what `load_dataset` takes or gives, and `options` are its options."""
         if isinstance(data, cls):
             return data
         if not is_loaded(data) or (options.keys() - LABEL_OPTIONS and not _has_facts(data)):
-            data = load_dataset(data, modalities=modalities or ALL_MODALITIES, cpu=cpu, **options)
+            needs: DataOptions = {"modalities": modalities or ALL_MODALITIES, "cpu": cpu, "word_times": word_times}
+            data = load_dataset(data, **{**needs, **options})
         elif idle := [name for name in options if name not in LABEL_OPTIONS]:
             raise IdleOption(idle[0], "data that is already loaded", "to be given to load_dataset")
         splits = _checked_splits(data)

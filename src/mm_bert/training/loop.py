@@ -15,6 +15,7 @@ from tqdm.auto import tqdm
 
 from ..data.access import iter_chunks
 from ..data.labels import encoded_labels
+from ..data.wholes import Wholes
 from ..errors import InputError
 from ..formatting import metric_title
 from ..inference.scoring import score_encoded
@@ -94,9 +95,10 @@ class TrainingLoop:
     def _end_epoch(self, progress: Progress, blender: Blender | None, shown: bool) -> None:
         epoch, loss = len(progress.history) + 1, progress.epoch_loss / len(self.data["train"])
         target = self.model.config.target
-        labels = encoded_labels(self.data["validation"], target)
+        wholes = Wholes(self.data["validation"])
+        labels = encoded_labels(self.data["validation"], target)[wholes.firsts]
         scores = self.scores_on("validation", progress.step, unblended=blender is not None)
-        metrics = target.metrics(blender(scores) if blender else scores, labels)
+        metrics = target.metrics(wholes.scores(blender(scores) if blender else scores), labels)
         progress.history.append({"epoch": epoch, "loss": loss, **metrics})
         progress.epoch_loss = 0.0
         progress.best_epoch = int(max(progress.history, key=target.merit)["epoch"])

@@ -70,6 +70,7 @@ def build_model(
     processor.fit(iter_clips(train_split))
     processor.seen_clips = earlier_processor.seen_clips
     model = model_class.with_backbone(earlier.float().backbone, **config_fields)
+    model.name_or_path, model.started_from_backbone = arguments.init_from, False
     # Features keep the scale on which their layers were learnt.
     kept = shared_modalities(earlier_processor, processor) if type(earlier) is model_class else []
     processor.scaling |= {name: earlier_processor.scaling[name] for name in kept}

@@ -9,6 +9,7 @@ from accelerate import Accelerator
 
 from ..errors import InputError
 from ..models.modeling import MMBertForSequenceClassification
+from ..pretrained import has_bf16_cpu
 from .arguments import TrainingArguments
 
 NARROWEST_FOR_BF16 = 384  # on a CPU; below this, converting costs what the faster products save
@@ -23,8 +24,7 @@ def make_accelerator(arguments: TrainingArguments, log_folder: Path, width: int 
     if precision == "auto" and on_cuda:
         precision = "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
     elif precision == "auto":
-        has_bf16 = on_cpu and torch.cpu.get_capabilities().get("avx512_bf16", False)
-        precision = "bf16" if has_bf16 and width >= NARROWEST_FOR_BF16 else "no"
+        precision = "bf16" if on_cpu and has_bf16_cpu() and width >= NARROWEST_FOR_BF16 else "no"
     if precision == "fp16" and on_cpu:
         raise InputError("fp16 needs a GPU. Leave mixed_precision at auto.")
     trackers = arguments.report_to.split(",") if arguments.report_to else []

@@ -7,8 +7,10 @@ import numpy as np
 
 from ..data.facts import DataFacts
 from ..data.labels import encoded_labels
+from ..data.loading import UNKNOWN_SPEAKERS
 from ..data.seen import SeenClips
 from ..data.standard import describe_other_sizes
+from ..data.wholes import Wholes
 from ..evaluation.unseen import fingerprint_of
 from ..targets.base import Target
 from .overlap import Overlap
@@ -26,6 +28,7 @@ class Audit:
         self.overlaps = {split: Overlap.of(split, data[split], seen) for split in data if split != "train"}
         self.sizes = {split: len(clips) for split, clips in data.items()}
         self.notes = [note for overlap in self.overlaps.values() for note in overlap.notes()]
+        self.notes += [note for note in facts.notes if note == UNKNOWN_SPEAKERS]
         if not facts.splits_drawn:
             self.notes += filter(None, [describe_other_sizes(facts.corpus, self.sizes)])
         self.notes += [] if seen.is_complete else [UNKNOWN_EARLIER_CLIPS]
@@ -35,13 +38,15 @@ class Audit:
         """`scores` are those of each split that was scored."""
         results: dict[str, Any] = {}
         guesses, notes, target = {}, list(self.notes), self.target
-        for split, predicted in scores.items():
-            labels = encoded_labels(self.data[split], target)
+        for split, of_clips in scores.items():
+            wholes = Wholes(self.data[split])
+            predicted, labels = wholes.scores(of_clips), encoded_labels(self.data[split], target)[wholes.firsts]
             results[split] = target.all_metrics(predicted, labels)
             guesses[split] = target.constant_guess(labels)
             notes += filter(None, [target.shortfall(results[split], labels, f"{split} clips")])
-            for name, chosen in self.overlaps[split].clean_parts().items():
-                results[name] = target.metrics(predicted[chosen], labels[chosen])
+            for name, is_clean in self.overlaps[split].clean_parts().items():
+                if chosen := [number for number, each in enumerate(wholes.members) if is_clean[each].all()]:
+                    results[name] = target.metrics(predicted[chosen], labels[chosen])
         return results | {"constant_guess": guesses, "notes": notes, "data": self._data()}
 
     def _data(self) -> dict[str, Any]:

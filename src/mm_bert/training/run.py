@@ -8,6 +8,7 @@ import torch
 from ..data.options import DATA_OPTIONS
 from ..errors import InputError
 from ..models.modeling import MMBertForSequenceClassification
+from ..models.registry import model_class_named
 from ..processing.processor import MMBertProcessor
 from ..settings import settings_of
 from .arguments import split_settings
@@ -38,7 +39,8 @@ def train(data: Any, output: str | PathLike[str], **options: Unpack[TrainOptions
     arguments, config_fields = split_settings(settings)
     with run_folder(output, arguments) as folder:
         modalities = processor.modalities if processor else arguments.modalities
-        data = TrainingData.of(data, loading, modalities, arguments.cpu)
+        is_aligned = (model.config if model else model_class_named(arguments.model).config_class).word_aligned
+        data = TrainingData.of(data, loading, modalities, arguments.cpu, is_aligned)
         if model is None or processor is None:
             target = fitted_target(data.splits, data.facts)
             torch.manual_seed(arguments.seed)

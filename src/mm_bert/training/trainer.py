@@ -62,7 +62,7 @@ class Trainer:
                 f"{processor.feature_dims}. Make the two together with mm_bert.new_model."
             )
         self.processor, self.args, self.output = processor, args, output
-        self.data = TrainingData.of(data, {}, processor.modalities, args.cpu)
+        self.data = TrainingData.of(data, {}, processor.modalities, args.cpu, processor.word_aligned)
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
         """A batch's mean loss. `inputs` are the model's arguments, with `labels` and `supervision`."""
@@ -90,7 +90,7 @@ class Trainer:
         if pushes:  # a missing login should show now, and not after hours of training
             processor.require_no_local_paths()
             repo_id = create_repository(repo_id, private=not args.hub_public)
-        _warn(audit.notes)
+        _warn([note for note in audit.notes if note not in audit.facts.notes])  # loading has told of those
         if results is None:
             # A loss of the user's may wait for the GPU, which a CUDA graph cannot hold.
             loss = own_loss if type(self).compute_loss is Trainer.compute_loss else self.compute_loss

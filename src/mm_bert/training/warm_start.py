@@ -1,20 +1,29 @@
 """Starts a model from a trained one, with as much of it as fits the new data."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from transformers import AutoConfig
 
-from ..hub.loading import require_trained, training_data_of
+from ..hub.loading import require_trained, saved_config, training_data_of
 from ..media.settings import PARTS
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
+from ..models.text_classifier import is_text_classifier
 from ..processing.processor import MMBertProcessor
 from ..settings import settings_of
 from .recipes import ADDITIONS
 
 LARGEST_DRIFT = 3.0  # of a typical column: its mean, in the earlier deviations, and its deviation, as a factor
+
+
+def with_classifier_as_backbone(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A text classifier's encoder goes on, under a new head."""
+    start = settings.get("init_from")
+    if start and is_text_classifier(saved_config(str(start))):
+        return {name: value for name, value in settings.items() if name != "init_from"} | {"backbone": str(start)}
+    return dict(settings)
 
 
 def architecture_of(name: str, model: str | None) -> dict[str, Any]:

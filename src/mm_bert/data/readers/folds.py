@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from ...errors import InputError, name_some
+from ...text_files import read_text
 from ..corpus import Corpus, ReadOptions
 from ..splits import split_named
-from .table_files import read_text
 from .transcripts import Transcripts
 
 MOSI_VIDEOS = {"train": 52, "validation": 10, "test": 31}  # in ASCII order of their ids

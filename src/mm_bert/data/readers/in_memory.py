@@ -10,7 +10,7 @@ import datasets
 from ...errors import InputError
 from ...media.recording import RECORDING_KEYS
 from ..access import column_of
-from ..corpus import Corpus, ReadOptions
+from ..corpus import UTTERANCE_COLUMNS, Corpus, ReadOptions
 from ..facts import DataFacts, recorded_facts
 from ..frames import is_frame, records_of_frame
 from .table import read_clips
@@ -45,15 +45,18 @@ def read_in_memory(data: Any, options: ReadOptions) -> Corpus:
         options = replace(options, extra_labels=[name for name in earlier.extra_labels if name in data.column_names])
     corpus = read_clips(table_in_memory(data), Path("the data").absolute(), options)
     if earlier:
-        _carry_over(earlier, column_of(data, "recording_hash"), corpus)
+        _carry_over(earlier, data, corpus)
     return corpus
 
 
-def _carry_over(facts: DataFacts, hashes: list[str | None], corpus: Corpus) -> None:
+def _carry_over(facts: DataFacts, data: Any, corpus: Corpus) -> None:
     """What `load_dataset` knew of these clips still holds."""
     corpus.name, corpus.synthetic, corpus.extractors = facts.corpus, facts.synthetic, facts.extractors
     corpus.row_kinds, corpus.feature_columns = facts.row_kinds, facts.feature_columns
     corpus.label_range, corpus.label_columns, corpus.task = facts.label_range, facts.label_columns, facts.task
     corpus.label_names = corpus.label_names or facts.label_names
-    for clip, recording_hash in zip(corpus.clips, hashes, strict=True):
-        clip.recording_hash = recording_hash
+    columns = (column_of(data, name) for name in ("recording_hash", *UTTERANCE_COLUMNS))
+    for clip, recording_hash, whole, start, end in zip(corpus.clips, *columns, strict=True):
+        clip.recording_hash, clip.whole = recording_hash, None if whole is None else (whole, start, end)
+    if corpus.columns:
+        corpus.columns.doubts.pop("path", None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...errors import InputError
 from ...processing.features import MODALITIES, names_text
-from ..corpus import ReadOptions
+from ..corpus import ARRAY_COLUMNS, ReadOptions
 from .columns import find_columns, index_of_named, no_such_column
 from .feature_columns import describe_columns, find_feature_columns, matching
 from .headers import CH_SIMS_LABELS, HEADERS
@@ -21,6 +21,7 @@ class Layout:
     extra_labels: dict[str, int]
     features: dict[str, dict[str, int]]  # for each modality that is a column each
     meld_ids: list[int]
+    plain_columns: dict[str, int]  # all that hold neither features nor recordings
 
     @classmethod
     def of(cls, name: str, table: Table, options: ReadOptions, keeps_times: bool) -> "Layout":
@@ -57,7 +58,15 @@ class Layout:
         if leaked := [each for headers in features.values() for each, index in headers.items() if index in labels]:
             raise InputError(f"The column {leaked[0]!r} is both a label and a feature. Narrow the pattern.")
         is_meld = set(MELD_IDS) <= set(header) and "id" not in roles
-        return cls(roles, targets, extra_labels, features, list(map(header.index, MELD_IDS)) if is_meld else [])
+        bulky = {index for role, index in roles.items() if role in (*ARRAY_COLUMNS, "words")}
+        bulky |= {index for found in features.values() for index in found.values()}
+        plain_columns = {
+            each: index
+            for index, each in enumerate(header)
+            if index not in bulky and each not in ("", table.recording_column)
+        }
+        meld_ids = list(map(header.index, MELD_IDS)) if is_meld else []
+        return cls(roles, targets, extra_labels, features, meld_ids, plain_columns)
 
     @property
     def indices(self) -> set[int]:

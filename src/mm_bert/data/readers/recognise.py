@@ -4,13 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError, name_some
+from ...media.recording import media_files_in
+from ...media.subtitles import SUBTITLE_SUFFIXES
+from ...results_files import is_results_file
 from ..corpus import Corpus, ReadOptions
-from ..sources import is_by_split
+from ..sources import is_by_split, located
 from ..splits import SPLIT_OF, split_in_name
 from .clip_lists import is_clip_list, read_clip_lists
 from .cm_bert_folder import find_text_folder, read_cm_bert_folder
 from .columns import header_test
 from .csd import read_csd_folder
+from .folders import metadata_by_split, read_recordings_folder
 from .headers import HEADERS, plain
 from .in_memory import read_in_memory
 from .mmsa import read_mmsa
@@ -71,7 +75,13 @@ def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -
         return corpus
     # MMSA keeps its pickles in Processed, and a label.csv that only repeats their text beside it.
     files = sorted([*folder.glob("Processed/*.pkl"), *folder.glob("*.pkl")])
-    files = files or sorted(file for file in folder.iterdir() if file.suffix.lower() in TABLE_READERS)
+    files = files or tables_in(folder)
+    if not files and (by_split := metadata_by_split(folder)):
+        corpus = read_source(located(by_split), options)
+        corpus.files += by_split.values()
+        return corpus
+    if is_recordings_folder(folder):
+        return read_recordings_folder(folder, options)
     with_clips = [file for file in files if len(files) > 1 and split_in_name(file) and _lists_clips(file, options)]
     if len(with_clips) > 1:
         corpus = read_source(files_by_split(with_clips), options)
@@ -83,6 +93,20 @@ def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -
     corpus = _read_file(files[0], options, transcripts)
     corpus.files += [files[0], folder / "Processed"]
     return corpus
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """Beside recordings, a .txt, .json or subtitle file is a sidecar, and a file of scores is an output."""
+    files = sorted(file for file in folder.iterdir() if file.suffix.lower() in TABLE_READERS and file.name[0] != ".")
+    files = [file for file in files if not is_results_file(file)]
+    plain_tables = [file for file in files if file.suffix.lower() not in (".txt", ".json", *SUBTITLE_SUFFIXES)]
+    return plain_tables if files != plain_tables and media_files_in(folder) else files
+
+
+def is_recordings_folder(folder: Path) -> bool:
+    """Whether it holds recordings, and no table or other data that describes them."""
+    described = [*tables_in(folder), *folder.glob("*.pkl"), *folder.glob("*.csd"), *folder.glob("Processed/*.pkl")]
+    return not described and not metadata_by_split(folder) and bool(media_files_in(folder))
 
 
 def _lists_clips(file: Path, options: ReadOptions) -> bool:

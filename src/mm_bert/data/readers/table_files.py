@@ -21,7 +21,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 from ...errors import InputError, name_some
 from ...failed_downloads import refuse_failed_download
 from ...media.recording import RECORDING_KEYS
+from ...media.subtitles import SUBTITLE_SUFFIXES, read_cues
 from ...outputs import naming_full_disk
+from ...results_files import without_formula_guard
+from ...text_files import read_text
 from ..labels import class_named
 from .headers import MMSA_HEADER, is_mmsas_row
 
@@ -30,11 +33,6 @@ DELIMITERS = ",;\t|"
 LONGEST_CELL = 2**30  # characters; features may stand in a cell
 PARQUET_ROWS = 256  # decoded at a time
 
-# Bytes that are not UTF-8, and the control characters that such bytes became in an earlier, wrong conversion.
-WINDOWS_1252 = {
-    code: bytes([code % 0x100]).decode("windows-1252", "replace")
-    for code in (*range(0xDC80, 0xDD00), *range(0x80, 0xA0))
-}
 CSV_LIMIT = Lock()
 
 HeaderTest = Callable[[Sequence[Any]], int]
@@ -53,18 +51,6 @@ def read_rows(path: Path, known_columns: HeaderTest) -> Table:
     """The header is the row with the most known columns, or else the first."""
     refuse_failed_download(path)
     return TABLE_READERS.get(path.suffix.lower(), _delimited)(path, known_columns)
-
-
-def read_text(path: Path) -> str:
-    """UTF-8, UTF-16, or the Windows-1252 that Excel writes, which joined files mix with UTF-8."""
-    data = path.read_bytes()
-    try:
-        text = data.decode(json.detect_encoding(data), "surrogateescape").translate(WINDOWS_1252)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path.name} is truncated, or is not text. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise InputError(f"{path.name} is not text in a known encoding. Save it as UTF-8.")
-    return text
 
 
 def is_blank(cell: Any) -> bool:
@@ -99,7 +85,7 @@ def _delimited(path: Path, known_columns: HeaderTest) -> Table:
         line = start + 1
         try:
             for cells in reader:
-                rows.append((f"line {line}", cells))
+                rows.append((f"line {line}", list(map(without_formula_guard, cells))))
                 line = start + reader.line_num + 1
         except csv.Error:
             continue
@@ -164,6 +150,14 @@ def _json_lines(path: Path, known_columns: HeaderTest) -> Table:
     return Table("JSON Lines table", header, list(rows))
 
 
+def _subtitles(path: Path, known_columns: HeaderTest) -> Table:
+    rows: list[tuple[str, Sequence[Any]]] = [
+        (f"cue {number}", [number, cue.start, cue.end, cue.text, cue.speaker or "unknown"])
+        for number, cue in enumerate(read_cues(path), start=1)
+    ]
+    return Table("subtitle table", ["id", "start", "end", "text", "speaker"], rows)
+
+
 def _parquet(path: Path, known_columns: HeaderTest) -> Table:
     try:
         table = _memory_mapped(pq.ParquetFile(path, memory_map=True))
@@ -209,5 +203,6 @@ TABLE_READERS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), _delimited),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json_lines),
+    **dict.fromkeys(SUBTITLE_SUFFIXES, _subtitles),
     **dict.fromkeys((".parquet", ".pq"), _parquet),
 }

@@ -69,6 +69,7 @@ class Row:
             split=split_named(self.text("split"), f"The split {of_clip}") if "split" in self.cells else None,
             words=words,
             interval=None if start is None or end is None else (start, end),
+            cells=self.named(self.layout.plain_columns),
             keys=[self.file_name] if self.file_name else [],
             arrays={
                 name: partial(as_array, self.cells[name], self.table.parent, f"The {name} {of_clip}")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ...errors import InputError, name_some
 from ...targets.base import as_float
+from ...text_files import read_text
 from ..corpus import Corpus, ReadOptions, SourceClip
 from .matching import match_clips, plain_words
 from .table import read_table
-from .table_files import read_text
 
 NEARBY_NAMES = ("label.csv", "MOSI-label.csv", "MOSEI-label.csv")
 

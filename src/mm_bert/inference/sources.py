@@ -1,0 +1,86 @@
+"""What `mm-bert predict` is given, as jobs: each recording by itself, and each table of features as one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..data.corpus import SourceClip, recording_of
+from ..data.facts import DataFacts
+from ..data.loading import LOGGER, load_clips
+from ..data.options import read_options, require_effect
+from ..data.readers.feature_table import add_feature_tables
+from ..data.readers.recognise import is_recordings_folder, read_source, tables_in
+from ..data.readers.table_files import TABLE_READERS
+from ..data.recordings import RECORDING_OPTIONS
+from ..data.sources import located
+from ..data.splits import check_ids
+from ..data.wholes import Wholes
+from ..errors import InputError
+from ..media.recording import Recording, is_media_file, media_files_in
+from ..processing.processor import MMBertProcessor
+
+FILE_OPTIONS = ("channel", "skip_failed")  # the data options that a bare recording has a use for
+
+
+class RecordingJob(NamedTuple):
+    id: str
+    recording: Recording
+    text: str | None = None
+    clip: SourceClip | None = None  # its row of a table, with any features
+
+    def as_input(self) -> dict[str, Any]:
+        given = {"id": self.id, "recording": self.recording, "text": self.text}
+        if self.clip is None:
+            return given
+        arrays = {name: values for name in self.clip.arrays if (values := self.clip.read(name)) is not None}
+        return given | arrays | ({"words": self.clip.words} if self.clip.words else {})
+
+    @property
+    def cells(self) -> dict[str, Any]:
+        return self.clip.cells if self.clip else {}
+
+
+class ClipsJob(NamedTuple):
+    clips: Any
+    cells: list[dict[str, Any]]  # each one's row, where they come from one table
+
+
+def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[RecordingJob] | list[ClipsJob]:
+    path, reading = Path(source).expanduser(), read_options(options)
+    if is_media_file(source) or (path.is_dir() and is_recordings_folder(path)):
+        require_effect(reading, DataFacts(options_taken=list(FILE_OPTIONS)), "a recording")
+        files = (
+            {str(Path(source, file.relative_to(path))): file for file in media_files_in(path)}
+            if path.is_dir()
+            else {source: path}
+        )
+        return [RecordingJob(name, Recording(file, channel=reading.channel)) for name, file in files.items()]
+    tables = tables_in(path) if path.is_dir() else [path] * (path.suffix.lower() in TABLE_READERS)
+    if len(tables) != 1 or not path.exists() or (path.is_dir() and any(path.glob("**/*.pkl"))):
+        return [ClipsJob(load_clips(source, **options), [])]
+    corpus = read_source(located(source), reading)
+    add_feature_tables(corpus, reading)
+    is_whole = set(processor.feature_dims) <= set(corpus.array_columns) and all(clip.text for clip in corpus.clips)
+    if not corpus.lists_recordings or corpus.recordings_implied or is_whole:
+        clips = load_clips(source, **options)
+        cells = {clip.id: clip.cells for clip in corpus.clips}
+        return [ClipsJob(clips, [cells.get(name, {}) for name in Wholes(clips).ids])]
+    assert corpus.columns is not None
+    corpus.columns.require_no_doubt("start", "end", "text")
+    require_effect(reading, DataFacts(corpus.format, options_taken=[*corpus.options_taken, *RECORDING_OPTIONS]))
+    check_ids((clip.id, None) for clip in corpus.clips)
+    LOGGER.info("%s", corpus.columns)
+    return [RecordingJob(clip.id, recording_of(clip), clip.text or None, clip) for clip in corpus.clips]
+
+
+def each_channel(job: RecordingJob) -> list[RecordingJob]:
+    """A transcript covers every side, so each is transcribed by itself."""
+    from ..media.extractor import channel_count  # it needs the media extra
+
+    try:
+        count = channel_count(job.recording)
+    except InputError:
+        return [job]  # its fault is reported when it is scored
+    if count < 2 or job.recording.channel is not None:
+        return [job]
+    return [job._replace(recording=replace(job.recording, channel=number), text=None) for number in range(count)]

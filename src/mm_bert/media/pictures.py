@@ -1,0 +1,74 @@
+"""Reads a recording's pictures, as a player shows them."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from av.filter import Graph
+
+from .containers import default_stream, frames_of, opened
+from .decoding import duration_of
+from .recording import Recording, Waveform
+
+TALLEST_PICTURE = 480
+HDR_TRANSFERS = (16, 18)  # PQ and HLG, in FFmpeg's numbering
+
+
+def has_pictures(recording: Recording) -> bool:
+    if isinstance(recording.source, Waveform):
+        return False
+    with opened(recording.source) as container:
+        return default_stream(container.streams.video) is not None
+
+
+def pictures(recording: Recording, rate: float) -> Iterator[np.ndarray]:
+    """The upright RGB picture on show in the middle of each 1 / `rate` seconds. A sound file has none."""
+    if isinstance(recording.source, Waveform):
+        return
+    duration = duration_of(recording)
+    moments = iter(recording.start + np.minimum(np.arange(0.5, max(duration * rate, 0.6)) / rate, duration))
+    with opened(recording.source) as container:
+        if (stream := default_stream(container.streams.video)) is None:
+            return
+        # A thread that has one of torch's is a worker among several.
+        stream.thread_type = "AUTO" if torch.get_num_threads() > 1 else "NONE"
+        moment, shown, to_rgb = next(moments), None, None
+        for time, frame in chain(frames_of(container, stream, recording), [(math.inf, None)]):
+            while shown is not None and time > moment:
+                to_rgb = to_rgb or _converter(shown, stream.sample_aspect_ratio or 1)
+                yield _upright(to_rgb(shown), shown)
+                if (moment := next(moments, math.inf)) == math.inf:
+                    return
+            shown = frame
+
+
+def _converter(first: Any, pixel_aspect: Any) -> Callable[[Any], np.ndarray]:
+    def size_of(frame: Any) -> dict[str, int]:
+        scale = min(1, TALLEST_PICTURE / min(frame.width, frame.height))
+        return {"width": round(frame.width * pixel_aspect * scale), "height": round(frame.height * scale)}
+
+    if first.color_trc not in HDR_TRANSFERS:
+        return lambda frame: frame.to_ndarray(format="rgb24", interpolation="AREA", **size_of(frame))
+    graph = Graph()
+    source = graph.add_buffer(width=first.width, height=first.height, format=first.format, time_base=first.time_base)
+    mapping = "w={width}:h={height}:out_transfer=bt709:out_primaries=bt709:intent=perceptual".format(**size_of(first))
+    graph.link_nodes(source, graph.add("scale", mapping), graph.add("format", "rgb24"), graph.add("buffersink"))
+
+    def in_normal_range(frame: Any) -> np.ndarray:
+        graph.vpush(frame)
+        return graph.vpull().to_ndarray()
+
+    return in_normal_range
+
+
+def _upright(picture: np.ndarray, frame: Any) -> np.ndarray:
+    """The display matrix takes (x, y) to (ax + cy, bx + dy): a turn, a mirror, or both."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return picture
+    (a, b, _), (c, d, _), _ = np.frombuffer(bytes(matrix), np.int32).reshape(3, 3).tolist()
+    across, down = (a, d) if abs(a) >= abs(b) else (c, b)
+    turned = picture if abs(a) >= abs(b) else picture.swapaxes(0, 1)
+    return np.ascontiguousarray(turned[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1])
