@@ -10,6 +10,7 @@ import warnings
 from functools import cache
 from pathlib import Path
 
+import datasets
 import numpy as np
 import torch
 import transformers
@@ -17,17 +18,24 @@ from plain_reference import reference_scores, ridge_scores
 
 import mm_bert
 from mm_bert.data.access import iter_clips
+from mm_bert.models.registry import MODELS
 
 BOTH = ["audio", "vision"]
 NOISE_WIDTH, NOISE_FRAMES = 256, 20
 NEMO_FOLDS = 3
 
 
+def needs_times():
+    return MODELS[OPTIONS.model].config_class.word_aligned
+
+
 @cache
 def ravdess(label="label"):
     folder = OPTIONS.data / "ravdess"
     features = {"vision": folder / "face.csv"}
-    return mm_bert.load_dataset(folder / "clips.csv", columns={"label": label}, features=features)
+    return mm_bert.load_dataset(
+        folder / "clips.csv", columns={"label": label}, features=features, word_times=needs_times()
+    )
 
 
 def mosi():
@@ -82,7 +90,7 @@ def few():
 
 def nemo():
     """Folds of three speakers. The models validate on one of the other six; the reference trains on all six."""
-    clips = list(iter_clips(mm_bert.load_clips(OPTIONS.data / "nemo" / "clips.csv", extractors={"language": "pl"})))
+    clips = list(iter_clips(mm_bert.load_clips(OPTIONS.data / "nemo" / "clips.csv", word_times=needs_times())))
     speakers, scored, reference = sorted({clip["group"] for clip in clips}), [], []
     runs = [[] for _ in range(OPTIONS.seeds)]
     for fold in range(NEMO_FOLDS):
@@ -144,6 +152,7 @@ if __name__ == "__main__":
     OPTIONS = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    datasets.disable_progress_bars()
     warnings.simplefilter("ignore", mm_bert.InputWarning)
     for name in OPTIONS.rows:
         ROWS[name]()

@@ -33,7 +33,8 @@ def word_errors(heard, said):
 def stock_whisper(extractor, recording):
     """The baseline for voice: the encoder as transformers runs it, on 30 s of padding."""
     prepared = extractor.voice.prepare(read_sound(recording), sampling_rate=SAMPLE_RATE, return_tensors="pt")
-    return extractor.voice.model(prepared.input_features)
+    with extractor.voice.precision():
+        return extractor.voice.model(prepared.input_features)
 
 
 def measure_speed(extractor, clips):
@@ -86,7 +87,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--whisper", default="openai/whisper-tiny", help="for both the voice and the words")
+    parser.add_argument("--whisper", help="for both the voice and the words, in place of the defaults")
     parser.add_argument("--face-encoder", default=ExtractorSettings.face_encoder)
     parser.add_argument("--every", type=int, default=1, help="take every nth clip")
     options = parser.parse_args()
@@ -94,10 +95,9 @@ def main():
     table = pd.read_csv(options.folder / "label.csv", dtype=str)
     paths = [options.folder / "Raw" / row.video_id / f"{row.clip_id}.mp4" for row in table.itertuples()]
     clips = [(Recording(path), text) for path, text in zip(paths, table.text, strict=True) if path.exists()]
-    settings = ExtractorSettings(
-        voice_encoder=options.whisper, transcriber=options.whisper, face_encoder=options.face_encoder
-    )
-    measures[options.measure](Extractor(settings, PARTS, "cpu"), clips[:: options.every])
+    whisper = dict.fromkeys(["voice_encoder", "transcriber"], options.whisper) if options.whisper else {}
+    settings = ExtractorSettings(face_encoder=options.face_encoder, **whisper)
+    measures[options.measure](Extractor(settings, PARTS, "cpu", times_words=False), clips[:: options.every])
 
 
 if __name__ == "__main__":
