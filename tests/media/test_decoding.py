@@ -201,3 +201,17 @@ def test_hdr_is_mapped_to_the_normal_range(tmp_path):
         for level in (64, 148)
     )
     assert dark.mean() < 50 and white.mean() > 150  # unmapped, they stay at 64 and 148
+
+
+def test_any_cut_of_an_mpeg_file(tmp_path):
+    generator = np.random.default_rng(0)
+    with av.open(tmp_path / "old.mpg", "w") as container:
+        stream = container.add_stream("mpeg2video", rate=25, width=64, height=64)
+        stream.codec_context.gop_size = 100
+        for index in range(300):
+            picture = (0.8 * index + generator.normal(0, 4, (64, 64, 3))).clip(0, 255).astype(np.uint8)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode(None))
+    for start in range(1, 10, 2):
+        shown = [each.mean() / 20 for each in pictures(Recording(tmp_path / "old.mpg", start, start + 2), 1)]
+        assert shown == pytest.approx([start + 0.5, start + 1.5], abs=0.3)

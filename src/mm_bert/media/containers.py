@@ -114,12 +114,14 @@ def _from_before(container: Any, stream: Any, recording: Recording, origin: floa
 
 
 def _decoded(container: Any, stream: Any, recording: Recording) -> Iterator[Any]:
-    """A stray bad packet is skipped, as where two files were joined."""
-    bad = 0
+    """A stray bad packet is skipped, as where two files were joined. So are all between a seek and a keyframe."""
+    bad, is_counting = 0, recording.start <= RUN_UPS[0]
     for count, packet in enumerate(container.demux(stream), start=1):
         try:
-            yield from packet.decode()
+            for frame in packet.decode():
+                is_counting = True
+                yield frame
         except av.InvalidDataError as error:
-            bad += 1
+            bad += is_counting
             if bad > 5 + MOST_BAD_PACKETS * count:
                 raise InputError(f"{recording} is damaged: {bad} of {count} packets cannot be decoded.") from error

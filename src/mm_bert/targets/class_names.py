@@ -21,12 +21,12 @@ NEGATIONS = ("un", "in", "im", "dis", "non", "non-", "not")
 def spelling_of(label: Any) -> str:
     """A class may be a number, which a spreadsheet holds as 1.0."""
     number = None if isinstance(label, bool | np.bool_) else as_float(label)
-    return " ".join(str(label).split()) if number is None else f"{number:.15g}"
+    return " ".join(unicodedata.normalize("NFC", str(label)).split()) if number is None else f"{number:.15g}"
 
 
 def class_key(label: Any) -> str:
-    """Letter case and spaces make no new class."""
-    return "".join(unicodedata.normalize("NFKC", spelling_of(label)).casefold().replace("_", " ").split())
+    """Letter case, spaces and a closing full stop make no new class."""
+    return "".join(unicodedata.normalize("NFKC", spelling_of(label)).casefold().replace("_", " ").split()).removesuffix(".")
 
 
 def names_of_classes(labels: Iterable[Any], listed: Sequence[str]) -> tuple[str, ...]:
