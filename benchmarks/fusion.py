@@ -57,7 +57,7 @@ def show(name, runs, clips, target):
     found = [mm_bert.compute_metrics(scores, labels, target=target) for scores in runs]
     by_metric = {key: [each[key] for each in found] for key in ("corr", "mae", "accuracy") if key in found[0]}
     cells = [f"{key} {np.mean(each):.3f} ± {np.std(each, ddof=len(runs) > 1):.3f}" for key, each in by_metric.items()]
-    print(f"{name:56}{'   '.join(cells)}", flush=True)
+    print(f"{name:60}{'   '.join(cells)}", flush=True)
 
 
 def beside_reference(name, data, modalities, also_without=None):
@@ -89,9 +89,9 @@ def few():
 
 
 def nemo():
-    """Folds of three speakers. The models validate on one of the other six; the reference trains on all six."""
+    """Folds of three speakers. Of the other six, one is for validation."""
     clips = list(iter_clips(mm_bert.load_clips(OPTIONS.data / "nemo" / "clips.csv", word_times=needs_times())))
-    speakers, scored, reference = sorted({clip["group"] for clip in clips}), [], []
+    speakers, scored, of_five, of_six = sorted({clip["group"] for clip in clips}), [], [], []
     runs = [[] for _ in range(OPTIONS.seeds)]
     for fold in range(NEMO_FOLDS):
         test = [clip for clip in clips if clip["group"] in speakers[fold::NEMO_FOLDS]]
@@ -103,9 +103,11 @@ def nemo():
             model, processor = trained(data, seed)
             run += list(mm_bert.predict(model, processor, test))
         scored += test
-        reference += list(reference_scores(rest, test, ["audio"]))
+        of_five += list(reference_scores(data["train"], test, ["audio"]))
+        of_six += list(reference_scores(rest, test, ["audio"]))
     show("nEMO, five emotions by speaker folds", runs, scored, model.config.target)
-    show("  the reference", [reference], scored, model.config.target)
+    show("  the reference, on the same five training speakers", [of_five], scored, model.config.target)
+    show("  the reference, on the validation speaker too", [of_six], scored, model.config.target)
 
 
 def beside_text(name, data):

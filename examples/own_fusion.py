@@ -56,4 +56,4 @@ report = mm_bert.compare(
 )
 for dataset in report["datasets"].values():
     for row in dataset["rows"]:
-        print(f"{row['model']:10} MAE {row['metrics']['mae']['mean']:.2f}  {row.get('verdict', '')}")
+        print(f"{row['model']:20} MAE {row['metrics']['mae']['mean']:.2f}  {row.get('verdict', '')}")

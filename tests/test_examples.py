@@ -54,7 +54,7 @@ def test_a_fusion_defined_with_no_file_as_in_a_notebook(backbone):
         print(json.dumps([rows, results["test"]["mae"], mm_bert.evaluate(*pair, data["test"])["mae"]]))
     """
     rows, saved, reloaded = run_python(code, ROOT / "examples" / "own_fusion.py", backbone)
-    assert [row["model"] for row in rows] == ["Text only", "PEAK", "CHFN"]
+    assert [row["model"] for row in rows] == ["Text only", "PEAK + direct path", "CHFN + direct path"]
     assert reloaded == pytest.approx(saved, abs=1e-5)
 
 

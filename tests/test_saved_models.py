@@ -13,7 +13,9 @@ from support.targets import labelled
 from transformers import AutoModel, AutoProcessor
 
 import mm_bert
+from mm_bert.carried_code import is_built_in
 from mm_bert.models.configuration import FORMAT_VERSION
+from mm_bert.models.registry import MODELS
 from mm_bert.sharing import SEEN_CLIPS_FILE
 from mm_bert.targets.kinds import KINDS
 
@@ -24,7 +26,9 @@ def save_fixture(model_name, backbone, clips, task="number"):
     folder = SAVED / f"format-{FORMAT_VERSION}-{model_name}-{task}"
     folder.mkdir(parents=True)
     training = labelled(make_clips(), task)
-    pair = lively_model(model_name, backbone, training, **({} if model_name == "mag-bert" else {"fusion_size": 4}))
+    pair = lively_model(
+        model_name, backbone, training, **({"fusion_size": 4} if model_name in ("chfn", "cm-bert") else {})
+    )
     for part in pair:
         part.save_pretrained(folder)
     for code in [*folder.glob("*.py"), folder / SEEN_CLIPS_FILE]:  # the installed code is what must open it
@@ -42,6 +46,7 @@ def test_a_saved_model_gives_its_scores(folder):
     assert_close(mm_bert.predict(model, AutoProcessor.from_pretrained(folder), expected["clips"]), expected["scores"])
 
 
+@pytest.mark.parametrize("model_name", [name for name, each in MODELS.items() if is_built_in(each)])
 def test_every_model_has_one_in_the_current_format(model_name):
     assert any(SAVED.glob(f"format-{FORMAT_VERSION}-{model_name}-*"))
 

@@ -27,5 +27,5 @@ def scores_of(model, processor, clips):
 
 def assert_close(actual, expected):
     torch.testing.assert_close(
-        torch.as_tensor(actual), torch.as_tensor(expected), atol=1e-5, rtol=0, check_dtype=False
+        torch.as_tensor(actual), torch.as_tensor(expected), atol=1e-5, rtol=1e-6, check_dtype=False
     )

@@ -15,7 +15,12 @@ def target(labels, **options):
 @pytest.mark.parametrize(
     ("labels", "options", "task", "names"),
     [
-        (["Very good", "very  good ", "VERY_GOOD", "Very good", "very good.", "bad"], {}, "classes", ("bad", "Very good")),
+        (
+            ["Very good", "very  good ", "VERY_GOOD", "Very good", "very good.", "bad"],
+            {},
+            "classes",
+            ("bad", "Very good"),
+        ),
         (["happy"] * 40 + ["unhappy"], {}, "classes", ("happy", "unhappy")),
         ([10.0, 2.0, 1.0], {"task": "classes"}, "classes", ("1", "2", "10")),
         (["b", "a"], {"names": ["c", "b", "a"]}, "classes", ("c", "b", "a")),

@@ -156,3 +156,29 @@ def test_a_comparison_pools_its_folds(backbone, tmp_path):
         ("LATE", "A+V"),
     ]
     assert [row["metrics"]["mae"]["mean"] < 1.2 for row in found["rows"]] == [False, True, True]
+
+
+def test_a_calls_score_is_not_shrunk_by_how_little_each_utterance_tells(backbone, tmp_path):
+    generator, clips = np.random.default_rng(0), []
+    for call, mood in enumerate(generator.uniform(-2.5, 2.5, 50)):
+        place = {"group": str(call), "whole": str(call), "whole_start": 0.0, "whole_end": 3.0}
+        voices = generator.normal(mood, 2.5, (20, 1, 1))
+        clips += [
+            {"id": f"{call}#{n}", "text": "so", "label": mood, "audio": each, **place} for n, each in enumerate(voices)
+        ]
+    data = {"train": clips[:600], "validation": clips[600:700], "test": clips[700:]}
+    mm_bert.train(data, tmp_path, backbone=backbone, **SHORT)
+    calls = mm_bert.predict(*load_trained(str(tmp_path)), data["test"]).reshape(-1, 20).mean(axis=1)
+    assert np.polyfit([clip["label"] for clip in data["test"][::20]], calls, 1)[0] > 0.8
+
+
+def test_a_model_that_goes_on_with_few_clips_keeps_its_experts(acted, tmp_path):
+    data = acted_clips()
+    few = {"train": data["validation"][:20], "validation": data["validation"][20:], "test": data["test"]}
+    assert mm_bert.train(few, tmp_path, init_from=acted[0], **SHORT)["test"]["mae"] < 0.4
+
+
+def test_where_the_experts_decide_the_best_network_is_still_kept(backbone, tmp_path):
+    results = mm_bert.train(acted_clips(), tmp_path, backbone=backbone, **SHORT | {"epochs": 3})
+    assert results["direct_path"]["network"] == 0
+    assert results["best_epoch"] == min(results["history"], key=lambda each: each["network_loss"])["epoch"] > 1

@@ -26,7 +26,7 @@ def test_each_recipe_trains_each_model(model_name, recipe, backbone, small_demo,
 
 
 def test_the_default_recipe_is_the_defaults():
-    assert split_settings({"recipe": "default"}) == (TrainingArguments(), {})
+    assert split_settings({"recipe": "default"}) == (TrainingArguments(), {"direct_path": True})
 
 
 def test_cm_berts_paper_recipe_is_its_authors():
@@ -79,7 +79,7 @@ def test_each_lower_layer_learns_more_slowly(backbones, kind):
 
 
 def test_with_no_dropout_training_sees_the_scores_of_prediction(backbone):
-    model, processor = lively_model("chfn", backbone, head_dropout=0, modality_dropout=0)
+    model, processor = lively_model("chfn", backbone, head_dropout=0, modality_dropout=0, direct_path=False)
     clips = make_clips()
     expected = scores_of(model, processor, clips)
     Updater(model, processor, clips, TrainingArguments(backbone_dropout=0.0, cpu=True), Accelerator(cpu=True))

@@ -47,7 +47,7 @@ def test_the_folder_holds_the_best_epoch_and_its_metrics(trained, demo):
 
 def test_training_stops_early_and_goes_back_to_the_best_epoch(train, demo):
     contrary = [clip | {"label": -clip["label"]} for clip in demo["validation"]]
-    results = train({"train": demo["train"], "validation": contrary}, epochs=20, patience=2)
+    results = train({"train": demo["train"], "validation": contrary}, epochs=20, patience=2, direct_path=False)
     errors = [epoch["mae"] for epoch in results["history"]]
     assert len(errors) == results["best_epoch"] + 2
     assert results["validation"]["mae"] == pytest.approx(min(errors)) != errors[-1]

@@ -41,6 +41,8 @@ class DirectPath(nn.Module):
         self.experts = nn.ModuleDict({name: Expert(width, size) for name, width in config.feature_dims.items()})
         self.prior = nn.Buffer(torch.zeros(size))
         self.centre = nn.Buffer(torch.zeros(config.num_labels))  # the outputs of an average clip
+        # A label for a whole call says little of each utterance, so their mean lies too near the centre.
+        self.stretch = nn.Buffer(torch.ones(1))
         self.blend = nn.Buffer(torch.tensor([1.0, 0.0]))  # the network's weight, and the experts'
 
     def forward(self, network: Tensor, streams: Mapping[str, Stream]) -> Tensor:
@@ -54,7 +56,8 @@ class DirectPath(nn.Module):
         for name, (summary, is_present) in summaries.items():
             evidence = evidence + self.experts[name](summary) * is_present[:, None]
         is_heard = torch.stack([is_present for _, is_present in summaries.values()]).any(dim=0)
-        return self.config.target.outputs_from(evidence, self.config.sharpness), is_heard
+        outputs = self.config.target.outputs_from(evidence, self.config.sharpness)
+        return self.centre + self.stretch * (outputs - self.centre), is_heard
 
     def blended(self, network: Tensor, direct: Tensor, is_heard: Tensor, weights: Tensor) -> Tensor:
         """A clip with neither voice nor face is the network's alone."""

@@ -26,7 +26,9 @@ def spelling_of(label: Any) -> str:
 
 def class_key(label: Any) -> str:
     """Letter case, spaces and a closing full stop make no new class."""
-    return "".join(unicodedata.normalize("NFKC", spelling_of(label)).casefold().replace("_", " ").split()).removesuffix(".")
+    return "".join(
+        unicodedata.normalize("NFKC", spelling_of(label)).casefold().replace("_", " ").split()
+    ).removesuffix(".")
 
 
 def names_of_classes(labels: Iterable[Any], listed: Sequence[str]) -> tuple[str, ...]:

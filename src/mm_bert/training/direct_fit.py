@@ -11,6 +11,7 @@ from torch import Tensor
 from ..data.access import groups_of, iter_chunks
 from ..data.folds import fold_of_each
 from ..data.labels import encoded_labels
+from ..data.wholes import Wholes
 from ..models.configuration import MMBertConfig
 from ..models.direct_path import pooled
 from ..models.layers import Stream
@@ -19,11 +20,13 @@ from ..processing.collator import label_tensor
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from ..targets.base import LossSettings
-from .experts import FOLDS, PENALTIES, WEIGHTS, best_weights, fit_experts, fit_prior, is_clear_gain
+from .experts import FOLDS, PENALTIES, WEIGHTS, FittedExpert, best_weights, fit_experts, fit_prior, is_clear_gain
 
 FEWEST_CLIPS = 50  # with a modality; among fewer, its worth cannot be judged, so it is left to the network
 FEWEST_GROUPS = 3
+FEWEST_TO_MIX = 20  # validation labels, to fit two weights by
 REFERENCE_PENALTY = 10.0  # scikit-learn's C = 0.1
+STRETCHES = tuple(step / 4 for step in range(4, 17))
 NETWORK_ALONE, EXPERTS_ALONE = (1.0, 0.0), (0.0, 1.0)
 
 Summaries = dict[str, tuple[Tensor, Tensor]]  # for each modality, the clips' pooled rows and which clips have any
@@ -54,23 +57,27 @@ def fit_direct_path(model: MMBertForSequenceClassification, processor: MMBertPro
 
     experts, config.ignored_modalities = {}, []
     for name, (summary, has) in summaries_of(processor, clips).items():
-        fit = partial(fit_experts, summary[has], labels[has], folds[has], losses, prior, basis)
+        # A model that goes on from another starts from that one's expert, which few new clips will barely move.
+        weight, bias = (each.float().cpu() * (not config.is_plain_reference) for each in path.experts[name].buffers())
+        expert = earlier = FittedExpert(weight, bias, summary[has] @ weight + bias)
+        fit = partial(fit_experts, summary[has], labels[has], folds[has], losses, prior + earlier.held_out, basis)
         if config.is_plain_reference:
             [expert] = fit([REFERENCE_PENALTY])
-        elif has.sum() < FEWEST_CLIPS:
-            continue
-        else:
-            tried = [(best_weights([each.held_out], labels[has], losses, prior)[1], each) for each in fit(PENALTIES)]
+        elif has.sum() >= FEWEST_CLIPS:
+            candidates = [FittedExpert(*map(torch.add, earlier, each)) for each in fit(PENALTIES)]
+            tried = [(best_weights([each.held_out], labels[has], losses, prior)[1], each) for each in candidates]
             own_losses, expert = min(tried, key=lambda pair: pair[0].mean().item())
             if not is_clear_gain(losses(prior.expand(len(own_losses), -1), labels[has]) - own_losses, groups[has]):
                 config.ignored_modalities.append(name)
                 continue
+        elif not weight.any():
+            continue
         held_out = torch.zeros(len(labels), len(prior)).index_put((has,), expert.held_out)
         experts[name] = expert._replace(held_out=held_out)
 
     for buffer in path.buffers():
         buffer.zero_()
-    path.blend[0] = 1.0
+    path.blend[0] = path.stretch[0] = 1.0
     if not experts:
         return
     evidence, weights = [each.held_out for each in experts.values()], torch.ones(len(experts))
@@ -80,7 +87,15 @@ def fit_direct_path(model: MMBertForSequenceClassification, processor: MMBertPro
         path.experts[name].weight.copy_(weight * expert.weight)
         path.experts[name].bias.copy_(weight * expert.bias)
     path.prior.copy_(prior)
-    path.centre.copy_(target.outputs_from(prior + torch.stack(evidence, dim=-1) @ weights, config.sharpness).mean(0))
+    outputs = target.outputs_from(prior + torch.stack(evidence, dim=-1) @ weights, config.sharpness)
+    path.centre.copy_(centre := outputs.mean(dim=0))
+    if (wholes := Wholes(clips)).has_long and not config.is_plain_reference:
+        offsets, of_wholes = _of_wholes(wholes, outputs - centre), labels[wholes.firsts]
+        path.stretch[0] = min(STRETCHES, key=lambda each: target.loss(centre + each * offsets, of_wholes).item())
+
+
+def _of_wholes(wholes: Wholes, outputs: Tensor) -> Tensor:
+    return outputs.new_tensor(wholes.scores(outputs.cpu().numpy())) if wholes.has_long else outputs
 
 
 class Blender:
@@ -89,7 +104,8 @@ class Blender:
     def __init__(self, model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Any) -> None:
         self.config, self.path = model.config, model.direct_path
         self.is_reference_alone = self.config.is_plain_reference and not processor.uses_text
-        self.labels = label_tensor(encoded_labels(clips, self.config.target)).to(model.device)
+        self.wholes = Wholes(clips)
+        self.labels = label_tensor(encoded_labels(clips, self.config.target)[self.wholes.firsts]).to(model.device)
         summaries = {
             name: (summary.to(model.device), has.to(model.device) & (name not in self.config.ignored_modalities))
             for name, (summary, has) in summaries_of(processor, clips).items()
@@ -101,6 +117,10 @@ class Blender:
         path = model.direct_path
         return path is not None and any(expert.weight.any() for expert in path.experts.values())
 
+    def network_loss(self, network_outputs: np.ndarray) -> float:
+        network = _of_wholes(self.wholes, self.direct.new_tensor(network_outputs))
+        return self.config.target.loss(network, self.labels).item()
+
     def __call__(self, network_outputs: np.ndarray) -> np.ndarray:
         """Sets the blend, and gives the validation scores that result."""
         target, network = self.config.target, self.direct.new_tensor(network_outputs)
@@ -110,7 +130,7 @@ class Blender:
             return self.path.blended(network, self.direct, self.is_heard, weights)
 
         def losses(weights: Tensor) -> Tensor:
-            return target.clip_losses(outputs(weights), self.labels, settings).cpu()
+            return target.clip_losses(_of_wholes(self.wholes, outputs(weights)), self.labels, settings).cpu()
 
         def best_of(grid: list[tuple[float, ...]]) -> Tensor:
             return min(network.new_tensor(grid), key=lambda weights: losses(weights).mean().item())
@@ -118,7 +138,8 @@ class Blender:
         weights = best_of([EXPERTS_ALONE] if self.is_reference_alone else [NETWORK_ALONE, EXPERTS_ALONE])
         mixed = best_of(list(product(WEIGHTS[:13], repeat=2)))
         # A few validation speakers would always find some mixture that suits them.
-        if not self.is_reference_alone and is_clear_gain(losses(weights) - losses(mixed), torch.arange(len(network))):
+        may_mix = not self.is_reference_alone and len(self.labels) >= FEWEST_TO_MIX
+        if may_mix and is_clear_gain(losses(weights) - losses(mixed), torch.arange(len(self.labels))):
             weights = mixed
         self.path.blend.copy_(weights)
         return np.array(target.scores(target.logits(outputs(self.path.blend))).tolist())

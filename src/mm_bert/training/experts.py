@@ -36,11 +36,14 @@ def fit_experts(
     labels: Tensor,
     folds: Tensor,
     losses: ClipLosses,
-    prior: Tensor,
+    offsets: Tensor,
     basis: Tensor,
     penalties: Sequence[float],
 ) -> Iterator[FittedExpert]:
-    """One for each penalty. The fits without each fold and the one with every clip are solved side by side."""
+    """One for each penalty. The fits without each fold and the one with every clip are solved side by side.
+
+    `offsets`, (clips, evidence), is the evidence that the expert's own is added to.
+    """
     mean, deviation = summaries.mean(dim=0), summaries.std(dim=0, correction=0)
     deviation = deviation.where(deviation > 1e-5, torch.inf)  # a constant column drops out
     features = nn.functional.pad((summaries - mean) / deviation, (0, 1), value=BIAS_COLUMN)
@@ -48,8 +51,8 @@ def fit_experts(
     left, sizes, axes = torch.linalg.svd(features, full_matrices=False)
     projected, clips, fits = left * sizes, len(labels), FOLDS + 1
     is_used = (folds[:, None] != torch.arange(fits)).flatten()
-    repeated = labels.repeat_interleave(fits, dim=0)
-    solution = torch.zeros(len(sizes), fits * len(prior))
+    repeated, start = (each.repeat_interleave(fits, dim=0) for each in (labels, offsets))
+    solution = torch.zeros(len(sizes), fits * len(basis))
 
     for penalty in penalties:  # strongest first, each starting from the last
         scales = ((0.1 * sizes.square() + penalty) / clips).rsqrt()[:, None]
@@ -57,7 +60,7 @@ def fit_experts(
 
         def objective(scaled: Tensor = scaled, scales: Tensor = scales, penalty: float = penalty) -> Tensor:
             weights = scaled * scales
-            evidence = prior + (projected @ weights).view(clips * fits, -1) @ basis
+            evidence = start + (projected @ weights).view(clips * fits, -1) @ basis
             return ((losses(evidence, repeated) * is_used).sum() + penalty / 2 * weights.square().sum()) / clips
 
         _minimise(scaled, objective)

@@ -99,9 +99,12 @@ class TrainingLoop:
         labels = encoded_labels(self.data["validation"], target)[wholes.firsts]
         scores = self.scores_on("validation", progress.step, unblended=blender is not None)
         metrics = target.metrics(wholes.scores(blender(scores) if blender else scores), labels)
-        progress.history.append({"epoch": epoch, "loss": loss, **metrics})
+        of_network = {"network_loss": blender.network_loss(scores)} if blender else {}
+        progress.history.append({"epoch": epoch, "loss": loss, **metrics, **of_network})
         progress.epoch_loss = 0.0
-        progress.best_epoch = int(max(progress.history, key=target.merit)["epoch"])
+        # While the experts alone decide, epochs tie. The network must still learn, for clips that have only words.
+        best = max(progress.history, key=lambda each: (target.merit(each), -each.get("network_loss", 0)))
+        progress.best_epoch = int(best["epoch"])
         if progress.best_epoch == epoch and self.accelerator.is_main_process:
             self.checkpoints.save_best(self.model, progress)
         logged = {"train/loss": loss} | {f"validation/{name}": value for name, value in metrics.items()}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+from torch import nn
 from transformers import AutoConfig
 
 from ..hub.loading import require_trained, saved_config, training_data_of
@@ -32,7 +33,7 @@ def architecture_of(name: str, model: str | None) -> dict[str, Any]:
     config = AutoConfig.from_pretrained(name, trust_remote_code=False)
     if model not in (None, config.model_type) or config.model_type not in MODELS:
         return {}
-    names = [entry.name for entry in settings_of(config) if entry.name not in ADDITIONS]  # those are fitted anew
+    names = [entry.name for entry in settings_of(config) if entry.name not in ADDITIONS]  # the recipe says those
     return {"model": config.model_type} | {name: getattr(config, name) for name in names}
 
 
@@ -62,17 +63,27 @@ def shared_modalities(earlier: MMBertProcessor, new: MMBertProcessor) -> list[st
 def copy_trained_layers(
     earlier: MMBertPreTrainedModel, model: MMBertPreTrainedModel, modalities: Collection[str]
 ) -> None:
-    """Copy what fits of the head, and those weights of the fusion that fit and belong to no modality but these."""
+    """Copy what fits of the head, and of the fusion and the direct path what belongs to no other modality."""
     if earlier.head.dense.in_features == model.head.dense.in_features:
         model.head.dense.load_state_dict(earlier.head.dense.state_dict())
         if earlier.config.target.shares_head_with(model.config.target):
             model.head.out.load_state_dict(earlier.head.out.state_dict())
-    if type(earlier) is not type(model) or earlier.fusion is None or model.fusion is None:
+    if type(earlier) is not type(model):
         return
-    changed, own = set(model.config.feature_dims) - set(modalities), model.fusion.state_dict()
+    changed = set(model.config.feature_dims) - set(modalities)
+    _copy_fitting(earlier.fusion, model.fusion, changed)
+    if earlier.config.target.shares_head_with(model.config.target) and model.direct_path is not None:
+        _copy_fitting(earlier.direct_path, model.direct_path, changed)
+        model.config.ignored_modalities = [name for name in earlier.config.ignored_modalities if name in modalities]
+
+
+def _copy_fitting(earlier: nn.Module | None, new: nn.Module | None, changed: set[str]) -> None:
+    if earlier is None or new is None:
+        return
+    own = new.state_dict()
     fitting = {
         key: weight
-        for key, weight in earlier.fusion.state_dict().items()
+        for key, weight in earlier.state_dict().items()
         if key in own and own[key].shape == weight.shape and not changed & set(key.split("."))
     }
-    model.fusion.load_state_dict(fitting, strict=False)
+    new.load_state_dict(fitting, strict=False)

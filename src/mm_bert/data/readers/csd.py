@@ -84,7 +84,6 @@ def read_csd_folder(folder: Path, options: ReadOptions, transcripts: Transcripts
     corpus.clips, is_mosi = _labelled_clips(sequences["label"])
     if not corpus.clips:
         return corpus
-    choose_labels(corpus, options)
     late_words = []
     for clip in corpus.clips:
         all_words, span = sequences["words"].in_time_order(clip.group)[0][:, 0], sequences["words"].span(clip)
@@ -104,6 +103,7 @@ def read_csd_folder(folder: Path, options: ReadOptions, transcripts: Transcripts
             f"{files['words'].name} seems to be off by one row: given the next row's word for each interval, "
             f"{late_fits:.0%} of the clips agree. Word-aligned features will be a word late."
         )
+    choose_labels(corpus, options)  # only now, since the transcripts are matched by the sentiment
     assign_folds(corpus, folder, options, transcripts, is_mosi)
     return corpus
 

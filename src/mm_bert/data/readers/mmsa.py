@@ -11,7 +11,6 @@ from ...targets.number import CH_SIMS
 from ...typed_values import as_text
 from ..corpus import Corpus, ReadOptions, SourceClip
 from .headers import CH_SIMS_LABELS
-from .other_labels import choose_labels
 from .padding import checked_block, is_left_padded, rows_of_words, unpadded, word_pieces
 from .sdk import sentiment_of
 
@@ -33,7 +32,6 @@ def read_mmsa(splits: dict[str, dict[str, Any]], options: ReadOptions) -> Corpus
     corpus.row_kinds = dict.fromkeys(blocks, "word" if is_aligned else "frame")
     if "regression_labels_T" in first:
         corpus.name = CH_SIMS
-        choose_labels(corpus, options)
     if is_aligned:
         corpus.format = "MMSA aligned"
         corpus.options_taken.add("piece_tokenizer")

@@ -19,6 +19,7 @@ from .headers import HEADERS, plain
 from .in_memory import read_in_memory
 from .mmsa import read_mmsa
 from .mult import read_mult
+from .other_labels import choose_labels
 from .safe_pickle import load_pickle
 from .split_files import files_by_split, join_corpora
 from .table import read_table
@@ -139,6 +140,8 @@ def _read_pickled(path: Path, splits: dict[Any, Any], options: ReadOptions, tran
     except (TypeError, ValueError, IndexError) as error:
         raise InputError(f"{path.name} departs from the layout that it begins with: {error}.") from error
     transcripts.check_words(corpus)
+    if corpus.clips and corpus.clips[0].extra_labels:
+        choose_labels(corpus, options)
     return corpus
 
 
