@@ -1,5 +1,6 @@
 """Which target some labels make."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -77,3 +78,11 @@ def test_transformers_own_fields_name_a_target(backbone, fields, task):
     model = CHFNForSequenceClassification.from_pretrained(backbone, **fields)
     output = model(torch.tensor([[2, 3]]), labels=torch.tensor([1] if task == "classes" else [[1.0, 0, 0]]))
     assert model.config.target.task == task and output.logits.shape == (1, 3) and output.loss > 0
+
+
+def test_a_rare_label_weighs_as_much_as_its_absence():
+    found = target([["rare"], []]).fitted(np.array([[1.0]] + [[0.0]] * 9))
+    present, absent = (
+        found.loss(torch.zeros(1, 1), torch.tensor([[each]]), LossSettings("auto", None)) for each in (1, 0)
+    )
+    assert present / absent == pytest.approx(9)

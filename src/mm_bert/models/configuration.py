@@ -42,7 +42,9 @@ class MMBertConfig(Shareable, PreTrainedConfig):
     format_version: int = FORMAT_VERSION
 
     loss: str = setting("auto", "for numbers; auto is l1 for one, and mse for several", choices=("auto", "l1", "mse"))
-    class_balance: float = setting(0.25, "how far rare classes weigh more: 0 is not at all, and 1 fully", at_least=0)
+    class_balance: float | None = setting(
+        None, "how far rare labels weigh more, from 0 to 1; by default 0.25, or 1 for multi-label", at_least=0
+    )
     direct_path: bool = setting(
         False, "add a pooled path from each modality, and ignore one that tells nothing; on, except in paper recipes"
     )

@@ -27,7 +27,10 @@ class LabelOptions(NamedTuple):
 
 class LossSettings(NamedTuple):
     loss: str = "auto"
-    class_balance: float = 0.0
+    class_balance: float | None = 0.0
+
+    def balance_or(self, usual: float) -> float:
+        return usual if self.class_balance is None else self.class_balance
 
 
 PLAIN_LOSS = LossSettings()

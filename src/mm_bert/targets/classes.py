@@ -13,6 +13,8 @@ from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_fl
 from .class_names import class_key, listed_labels, names_of_classes
 from .measures import accuracy, class_figures, confusion_matrix
 
+USUAL_BALANCE = 0.25
+
 
 @dataclass(frozen=True)
 class Classes(Target):
@@ -81,7 +83,7 @@ class Classes(Target):
 
     def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
         counts = np.array(self.counts or [1] * len(self.names), float).clip(1)
-        weights = counts**-settings.class_balance
+        weights = counts ** -settings.balance_or(USUAL_BALANCE)
         weights /= np.average(weights, weights=counts)  # so that the mean clip keeps a weight of 1
         return nn.functional.cross_entropy(
             outputs, labels.long().view(-1), constant_like(weights.tolist(), outputs), reduction="none"

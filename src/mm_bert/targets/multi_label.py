@@ -16,6 +16,7 @@ from .class_names import class_key, listed_labels, names_of_classes, spelling_of
 from .measures import class_figures, confusion_matrix, mean_of_defined, roc_auc
 
 THRESHOLD = 0.5
+USUAL_BALANCE = 1.0  # with much less, a label that one clip in ten has never passes the threshold
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,14 @@ class MultiLabel(Target):
 
     def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
         shares = np.array(self.shares or [0.5] * len(self.names)).clip(1e-3, 1 - 1e-3)
-        weights = constant_like((((1 - shares) / shares) ** settings.class_balance).tolist(), outputs)
+        weights = constant_like((((1 - shares) / shares) ** settings.balance_or(USUAL_BALANCE)).tolist(), outputs)
         losses = nn.functional.binary_cross_entropy_with_logits(
             outputs, labels.float(), pos_weight=weights, reduction="none"
         )
         return losses.mean(dim=-1)
+
+    def evidence_losses(self, evidence: Tensor, labels: Tensor) -> Tensor:
+        return self.clip_losses(evidence, labels, LossSettings(class_balance=USUAL_BALANCE))
 
     def scores(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()

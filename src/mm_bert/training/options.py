@@ -46,7 +46,7 @@ class TrainOptions(DataOptions, total=False):
     progress: bool
     # The built-in models' configs
     loss: str
-    class_balance: float
+    class_balance: float | None
     direct_path: bool
     head_dropout: float
     modality_dropout: float
