@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from .comparison.run import compare
     from .data.inspection import inspect_dataset
     from .data.loading import load_clips, load_dataset
+    from .distillation.run import distill
     from .evaluation.metric_module import SentimentMetric
     from .evaluation.scoring import evaluate, evaluate_in_detail
     from .onnx.export import export
@@ -67,6 +68,7 @@ _LAZY_MODULES = {
     "Trainer": "training.trainer",
     "TrainingArguments": "training.arguments",
     "compare": "comparison.run",
+    "distill": "distillation.run",
     "evaluate": "evaluation.scoring",
     "evaluate_in_detail": "evaluation.scoring",
     "export": "onnx.export",
@@ -107,6 +109,7 @@ __all__ = [
     "TrainingArguments",
     "compare",
     "compute_metrics",
+    "distill",
     "evaluate",
     "evaluate_in_detail",
     "explain",

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_revision(arguments)
+    check_revision(arguments.model, arguments.revision)
     options = {"int8": arguments.int8, "revision": arguments.revision, "overwrite": arguments.overwrite}
     report = export(arguments.model, arguments.output, **options)
     if arguments.json:

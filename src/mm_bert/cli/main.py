@@ -16,7 +16,7 @@ from huggingface_hub.utils import httpx
 from .. import __version__
 from ..errors import InputError, InputWarning
 from ..formatting import printable
-from . import cache, compare, evaluate, explain, export, inspect, predict, train
+from . import cache, compare, distill, evaluate, explain, export, inspect, predict, train
 from .allocator import keep_freed_memory
 from .options import Parser
 
@@ -26,6 +26,7 @@ COMMANDS = {
     "predict": predict,
     "inspect": inspect,
     "compare": compare,
+    "distill": distill,
     "explain": explain,
     "export": export,
     "cache": cache,
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None, owns_process: bool = False) -> int:
     for name, command in COMMANDS.items():
         command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
     arguments = parser.parse_args(argv)
-    if owns_process and arguments.command in ("train", "compare"):
+    if owns_process and arguments.command in ("train", "compare", "distill"):
         keep_freed_memory()
     try:
         with _plain_messages():

@@ -122,9 +122,13 @@ def add_data_source(parser: argparse.ArgumentParser, is_optional: bool = False) 
     )
 
 
+def names_a_split(word: str) -> bool:
+    return "=" in word and word.partition("=")[0].lower() in SPLIT_OF
+
+
 def data_source(words: Sequence[str]) -> Any:
     """What `load_dataset` takes, from the words of a command."""
-    named = [word.split("=", 1) for word in words if word.partition("=")[0].lower() in SPLIT_OF and "=" in word]
+    named = [word.split("=", 1) for word in words if names_a_split(word)]
     if not named:
         return words[0] if len(words) == 1 else list(words)
     if len(dict(named)) < len(words):
@@ -156,13 +160,13 @@ def add_model_options(parser: argparse.ArgumentParser, can_leave_out: bool = Tru
         )
 
 
-def check_revision(arguments: argparse.Namespace) -> None:
-    if arguments.revision != "main" and Path(arguments.model).exists():
-        raise InputError(f"--revision has no effect on the folder {arguments.model}. Leave it out, or give a Hub id.")
+def check_revision(model: str, revision: str) -> None:
+    if revision != "main" and Path(model).exists():
+        raise InputError(f"--revision has no effect on the folder {model}. Leave it out, or give a Hub id.")
 
 
 def load_model(arguments: argparse.Namespace) -> tuple[MMBertPreTrainedModel, MMBertProcessor]:
-    check_revision(arguments)
+    check_revision(arguments.model, arguments.revision)
     model, processor = load_trained(arguments.model, arguments.revision, "cpu" if arguments.cpu else None)
     for name in getattr(arguments, "without", ()):
         if name in MODALITIES and name not in processor.feature_dims:

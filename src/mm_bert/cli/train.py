@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from torch import distributed
 
@@ -36,8 +37,10 @@ def run(arguments: argparse.Namespace) -> None:
     source = loading.pop("source")
     for name in ("modalities", "word_times"):  # the settings decide them
         loading.pop(name, None)
-    results = train(source, arguments.output, **loading | data_options(arguments) | settings)
+    print_run(train(source, arguments.output, **loading | data_options(arguments) | settings), arguments)
 
+
+def print_run(results: dict[str, Any], arguments: argparse.Namespace) -> None:
     is_main_process = not distributed.is_initialized() or distributed.get_rank() == 0
     if is_main_process and arguments.json:
         print(to_json(results))

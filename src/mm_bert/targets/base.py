@@ -148,6 +148,16 @@ class Target(ABC):
     def scores(self, logits: Tensor) -> Tensor:
         return logits
 
+    # A student's side. A teacher gives `scores`.
+
+    def label_for(self, scores: np.ndarray) -> Any:
+        """The label that a clip would have if these scores were right."""
+        return self.decode(scores)
+
+    @abstractmethod
+    def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
+        """The mean distance from a teacher's scores, of a size like that of `loss`."""
+
     # The direct path adds up the modalities' evidence, (B, evidence_size). By default that is like the head's outputs.
 
     @property

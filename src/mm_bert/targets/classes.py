@@ -92,6 +92,12 @@ class Classes(Target):
     def scores(self, logits: Tensor) -> Tensor:
         return logits.softmax(dim=-1)
 
+    def label_for(self, scores: np.ndarray) -> str:
+        return self.names[self.strongest(scores)]
+
+    def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(logits, scores)
+
     def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
         predicted = scores.argmax(axis=1)
         confusion = confusion_matrix(predicted, labels, len(self.names))

@@ -94,6 +94,12 @@ class MultiLabel(Target):
     def scores(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()
 
+    def label_for(self, scores: np.ndarray) -> list[str]:
+        return self.decode(scores > THRESHOLD)
+
+    def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
+        return nn.functional.binary_cross_entropy_with_logits(logits, scores)
+
     def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
         each = list(self.breakdown(scores, labels)["per_class"].values())
         chosen, present = scores > THRESHOLD, labels > 0

@@ -119,6 +119,12 @@ class Number(Target):
     def scores(self, logits: Tensor) -> Tensor:
         return logits[:, 0]
 
+    def label_for(self, scores: np.ndarray) -> float:
+        return float(np.clip(scores, *self.label_range))
+
+    def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
+        return self.loss(to_standard(logits, self.label_range), scores)
+
     @property
     def evidence_size(self) -> int:
         """The evidence is for points on the scale, since anger and grief are both negative and sound nothing alike."""

@@ -86,6 +86,10 @@ class SeveralNumbers(Target):
         means, deviations = self._moments(outputs)
         return function(outputs, (labels.float() - means) / deviations, reduction="none").mean(dim=-1)
 
+    def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
+        means, deviations = self._moments(logits)
+        return self.loss((logits - means) / deviations, scores)
+
     def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
         each = self.breakdown(scores, labels)["per_target"].values()
         return {metric: mean_of_defined([figures[metric] for figures in each]) for metric in ("r2", "corr", "mae")}

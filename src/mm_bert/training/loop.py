@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,7 @@ class TrainingLoop:
     model: MMBertForSequenceClassification
     processor: MMBertProcessor
     data: Mapping[str, Any]
+    extra_labels: Sequence[str]
     arguments: TrainingArguments
     accelerator: Accelerator
     checkpoints: Checkpoints
@@ -45,7 +46,13 @@ class TrainingLoop:
         """Train to the end, and leave the best epoch's weights in the model."""
         accelerator = self.accelerator
         update = Updater(
-            self.model, self.processor, self.data["train"], self.arguments, accelerator, self.compute_loss
+            self.model,
+            self.processor,
+            self.data["train"],
+            self.arguments,
+            accelerator,
+            self.compute_loss,
+            self.extra_labels,
         )
         clip_state = update.supervisor.clip_state
         validation = self.data["validation"]

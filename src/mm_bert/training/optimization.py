@@ -16,15 +16,24 @@ NARROWEST_FOR_BF16 = 384  # on a CPU; below this, converting costs what the fast
 LORA_RATE = 10  # an adapter learns best at about ten times the rate of the weights that it stands for
 
 
+def uses_cpu(arguments: TrainingArguments) -> bool:
+    return arguments.cpu or not torch.accelerator.is_available()
+
+
+def precision_for(arguments: TrainingArguments, width: int) -> str:
+    """`width` is the backbone's."""
+    if arguments.mixed_precision != "auto":
+        return arguments.mixed_precision
+    if uses_cpu(arguments):
+        return "bf16" if has_bf16_cpu() and width >= NARROWEST_FOR_BF16 else "no"
+    if torch.cuda.is_available():
+        return "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
+    return "no"
+
+
 def make_accelerator(arguments: TrainingArguments, log_folder: Path, width: int = 0) -> Accelerator:
-    """Call this inside `own_process_state`. `width` is the backbone's."""
-    on_cpu = arguments.cpu or not torch.accelerator.is_available()
-    on_cuda = not on_cpu and torch.cuda.is_available()
-    precision = arguments.mixed_precision
-    if precision == "auto" and on_cuda:
-        precision = "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
-    elif precision == "auto":
-        precision = "bf16" if on_cpu and has_bf16_cpu() and width >= NARROWEST_FOR_BF16 else "no"
+    """Call this inside `own_process_state`."""
+    on_cpu, precision = uses_cpu(arguments), precision_for(arguments, width)
     if precision == "fp16" and on_cpu:
         raise InputError("fp16 needs a GPU. Leave mixed_precision at auto.")
     trackers = arguments.report_to.split(",") if arguments.report_to else []

@@ -6,12 +6,13 @@ from typing import Any
 from ..errors import InputError
 
 BERT_BASE = "google-bert/bert-base-uncased"
-RECIPE_NAMES = ("default", "paper", "best")
-RECIPE_HELP = "default suits bert-base, paper has the model's published settings, and best is the most accurate"
+RECIPE_NAMES = ("default", "paper", "best", "fast")
+RECIPE_HELP = "default suits bert-base, paper is as published, best is the most accurate, and fast suits a laptop"
 
 # What this project adds to the papers' models. Only the paper recipes turn it off.
 ADDITIONS = {"direct_path": True}
 BEST = {"backbone": "FacebookAI/roberta-large", "learning_rate": 2.6e-5, "layer_decay": 0.9, "backbone_dropout": 0.0}
+FAST = {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "learning_rate": 1.5e-4, "backbone_dropout": 0.0}
 
 # What both papers' releases share: plain fine-tuning with squared error, on 50 tokens.
 _PLAIN = {"backbone": BERT_BASE, "max_length": 50, "warmup": 0.1, "loss": "mse", "modality_dropout": 0.0}
@@ -35,7 +36,7 @@ def recipe_settings(recipe: str, model: str) -> dict[str, Any]:
         raise InputError(f"{model} has no paper recipe. Only {', '.join(PAPER)} have one.")
     if recipe == "paper":
         return PAPER[model] | dict.fromkeys(ADDITIONS, False)
-    return dict(BEST) if recipe == "best" else {}
+    return dict({"best": BEST, "fast": FAST}.get(recipe, {}))
 
 
 def overridden(base: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:

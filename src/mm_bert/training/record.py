@@ -46,7 +46,8 @@ def require_same_run(earlier: dict[str, Any], record: dict[str, Any], folder: Pa
     if changed := [f"{name} was {before.get(name)}, not {now[name]}" for name in now if before.get(name) != now[name]]:
         raise InputError(f"The run in {folder} had other settings, so it cannot be resumed: {'; '.join(changed)}.")
     if earlier["data_fingerprint"] != record["data_fingerprint"]:
-        raise InputError(f"The run in {folder} had other data, so it cannot be resumed.")
+        other = "other data or another teacher" if "teacher" in earlier | record else "other data"
+        raise InputError(f"The run in {folder} had {other}, so it cannot be resumed.")
 
 
 def read_record(file: Path) -> dict[str, Any]:
@@ -54,4 +55,6 @@ def read_record(file: Path) -> dict[str, Any]:
     record = read_json_object(file)
     if not isinstance(record.get("settings"), dict):
         raise InputError(f'{file} must be a JSON object with "settings", like the training_run.json of a run.')
+    if "teacher" in record:
+        raise InputError(f"{file} is a student's, which needs its teacher. Run `mm-bert distill` again.")
     return record

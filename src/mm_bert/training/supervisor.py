@@ -1,5 +1,6 @@
 """Keeps what a fusion may see of each training clip: its extra labels, and any state of the fusion's own."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,22 @@ from accelerate import Accelerator
 from torch import Tensor
 
 from ..data.access import column_of
-from ..data.facts import recorded_facts
 from ..models.layers import Supervision
 from ..models.modeling import MMBertForSequenceClassification
 
 
 class Supervisor:
     def __init__(
-        self, model: MMBertForSequenceClassification, clips: Any, labels: Tensor, accelerator: Accelerator
+        self,
+        model: MMBertForSequenceClassification,
+        clips: Any,
+        labels: Tensor,
+        extra_labels: Sequence[str],
+        accelerator: Accelerator,
     ) -> None:
         self.accelerator, device = accelerator, accelerator.device
-        facts = recorded_facts(clips)
         self.extra_labels = {
-            name: torch.tensor(np.array(column_of(clips, name), np.float32), device=device)
-            for name in (facts.extra_labels if facts else ())
+            name: torch.tensor(np.array(column_of(clips, name), np.float32), device=device) for name in extra_labels
         }
         state = model.fusion.new_clip_state(labels) if hasattr(model.fusion, "new_clip_state") else {}
         self.clip_state: dict[str, Tensor] = {name: rows.to(device, copy=True) for name, rows in state.items()}

@@ -84,6 +84,7 @@ class Trainer:
         record = make_record(
             args, self.model.config, processor.modalities, self.data.facts, fingerprint, accelerator.num_processes
         )
+        record |= {"teacher": audit.teacher} if audit.teacher else {}
         results = folder.results_to_resume(record) if args.resume else None
         repo_id = args.hub_model_id or folder.path.absolute().name
         pushes = args.push_to_hub and accelerator.is_main_process
@@ -97,7 +98,8 @@ class Trainer:
             loop = TrainingLoop(
                 self.model,
                 processor,
-                audit.data,
+                {**audit.data, "train": self._training_clips(audit)},
+                audit.facts.extra_labels,
                 args,
                 accelerator,
                 folder.checkpoints,
@@ -115,12 +117,19 @@ class Trainer:
             push_to_hub(folder.path, repo_id, private=not args.hub_public)
         return results
 
+    def _training_clips(self, audit: Audit) -> Any:
+        return audit.data["train"]
+
     def _arguments(self) -> TrainingArguments:
         """With the data's defaults, and with the start that the model really has, for its record and its card."""
         args, name = self.args.for_clips(len(self.data.splits["train"])), self.model.name_or_path
         if args.init_from or not name:
             return args
         return replace(args, backbone=name) if self.model.started_from_backbone else replace(args, init_from=name)
+
+    def _earlier_clips(self, args: TrainingArguments) -> SeenClips:
+        is_new = self.processor.seen_clips is None and self.model.started_from_backbone and not args.init_from
+        return SeenClips() if is_new else SeenClips.of(self.processor)
 
     def _prepare(self, args: TrainingArguments) -> tuple[Audit, str]:
         """Checks the data against the model, and readies the model and its processor. Gives the data's fingerprint."""
@@ -130,8 +139,7 @@ class Trainer:
         processor.target = target.to_fields()
         if not processor.scaling and processor.feature_dims:
             processor.fit(iter_clips(self.data.splits["train"]))
-        is_new = processor.seen_clips is None and model.started_from_backbone and not args.init_from
-        earlier = SeenClips() if is_new else SeenClips.of(processor)
+        earlier = self._earlier_clips(args)
         splits = without_earlier_clips(self.data.splits, facts, earlier)
         fingerprint = check_clips(splits, processor, target, args.allow_unlike_features)
         seen = earlier.with_split("train", splits["train"]).with_split("validation", splits["validation"])

@@ -1,6 +1,6 @@
 """One update of the weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -37,6 +37,7 @@ class Updater:
         arguments: TrainingArguments,
         accelerator: Accelerator,
         compute_loss: LossFunction = own_loss,
+        extra_labels: Sequence[str] = (),
     ) -> None:
         self.arguments, self.accelerator, self.config = arguments, accelerator, model.config
         self.batches = Batches(clips, processor, model.config.target, arguments, accelerator)
@@ -50,7 +51,7 @@ class Updater:
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self.supervisor = Supervisor(model, clips, self.batches.labels, accelerator)
+        self.supervisor = Supervisor(model, clips, self.batches.labels, extra_labels, accelerator)
         self.uses_graphs = compute_loss is own_loss and can_use_graphs(model, arguments, accelerator)
         passes = partial(_forward_and_backward, self.model, accelerator, compute_loss, self.supervisor)
         self.passes = GraphedPasses(passes) if self.uses_graphs else passes

@@ -27,10 +27,10 @@ def with_classifier_as_backbone(settings: Mapping[str, Any]) -> dict[str, Any]:
     return dict(settings)
 
 
-def architecture_of(name: str, model: str | None) -> dict[str, Any]:
+def architecture_of(name: str, model: str | None, revision: str = "main") -> dict[str, Any]:
     """The trained model's kind and config fields, unless `model` asks for another kind."""
-    require_trained(name)
-    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    require_trained(name, revision)
+    config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
     if model not in (None, config.model_type) or config.model_type not in MODELS:
         return {}
     names = [entry.name for entry in settings_of(config) if entry.name not in ADDITIONS]  # the recipe says those

@@ -1,0 +1,1 @@
+"""Trains a small student on a teacher's scores."""

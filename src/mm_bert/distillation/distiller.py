@@ -1,0 +1,84 @@
+"""The trainer of a student."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..data.access import iter_clips
+from ..data.labels import labels_of
+from ..data.marks import digest, marks_of
+from ..data.seen import SeenClips
+from ..inference.feature_checks import check_features
+from ..models.modeling import MMBertForSequenceClassification
+from ..processing.processor import Clip, MMBertProcessor
+from ..training.arguments import TrainingArguments
+from ..training.data_checks import TrainingData
+from ..training.results import Audit
+from ..training.trainer import Trainer
+from .further_data import without_held_out
+from .teacher import Teacher
+
+TEACHERS_SHARE = 0.5  # of the loss; the rest is the model's own, against the labels
+
+
+class Distiller(Trainer):
+    """Trains on the training split and on `further` clips, whose labels are the teacher's."""
+
+    def __init__(
+        self,
+        model: MMBertForSequenceClassification,
+        processor: MMBertProcessor,
+        args: TrainingArguments,
+        data: TrainingData,
+        output: str | PathLike[str],
+        teacher: Teacher,
+        further: Sequence[tuple[list[Clip], str]],
+    ) -> None:
+        super().__init__(model, processor, args, data, output)
+        self.teacher, self.further = teacher, further
+        self.clips: list[Clip] = []
+        self.scores = torch.zeros(0)  # the teacher's, for each of `clips`
+
+    def compute_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
+        output, indices = model(**inputs), inputs["supervision"].indices
+        self.scores = self.scores.to(indices.device)
+        imitation = self.model.config.target.imitation_loss(output.logits, self.scores[indices])
+        return torch.lerp(output.loss, imitation, TEACHERS_SHARE)
+
+    def _arguments(self) -> TrainingArguments:
+        count = len(self.data.splits["train"]) + sum(len(clips) for clips, _ in self.further)
+        self.args = self.args.for_clips(count)
+        return super()._arguments()
+
+    def _earlier_clips(self, args: TrainingArguments) -> SeenClips:
+        """What the teacher has seen reaches the student through its scores."""
+        own, taught = super()._earlier_clips(args), SeenClips.of(self.teacher.processor)
+        return SeenClips(taught.splits + own.splits, taught.is_complete and own.is_complete)
+
+    def _prepare(self, args: TrainingArguments) -> tuple[Audit, str]:
+        audit, fingerprint = super()._prepare(args)
+        train, target = audit.data["train"], audit.target
+        check_features(self.teacher.processor, train, without=self._unused_by_student())
+        labelled = [{**clip, "label": label} for clip, label in zip(iter_clips(train), labels_of(train), strict=True)]
+        parts = [part for clips, _ in self.further if (part := without_held_out(clips, audit.data))]
+        further = [clip for part in parts for clip in part]
+        scores = np.concatenate([self.teacher.scores(part) for part in (labelled, *parts)])
+        taught = zip(further, scores[len(labelled) :], strict=True)
+        self.clips = [*labelled, *({**clip, "label": target.label_for(own)} for clip, own in taught)]
+        self.scores = torch.tensor(scores, dtype=torch.float32)
+
+        self.processor.seen_clips = SeenClips.of(self.processor).with_split("train", further).to_json()
+        audit.teacher = {"name": self.teacher.title, "further_clips": len(further)}
+        titles = [*self.teacher.datasets, *audit.earlier_data, *(title for _, title in self.further)]
+        audit.earlier_data = list(dict.fromkeys(titles))
+        return audit, digest(fingerprint, self.teacher.fingerprint, marks_of(further))
+
+    def _training_clips(self, audit: Audit) -> list[Clip]:
+        return self.clips
+
+    def _unused_by_student(self) -> list[str]:
+        return [name for name in self.teacher.processor.feature_dims if name not in self.data.facts.feature_dims]

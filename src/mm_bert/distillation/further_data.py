@@ -1,0 +1,80 @@
+"""The clips beside the training split, on which a student has only its teacher to go by."""
+
+import warnings
+from collections.abc import Mapping
+from itertools import compress, takewhile
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..data.access import iter_chunks, iter_clips
+from ..data.loading import open_source
+from ..data.marks import marks_of
+from ..data.seen import SeenClips
+from ..data.sources import is_by_split
+from ..data.splits import split_in_name
+from ..errors import InputError, InputWarning
+from ..hub.loading import options_for_model
+from ..inference.feature_checks import check_features
+from ..inference.unlike_features import FeatureWatch
+from ..processing.processor import Clip
+from ..processing.report import InputReport
+from ..training.arguments import TrainingArguments
+from .teacher import Teacher
+
+
+def labelled_and_further(data: Any) -> tuple[Any, list[Any]]:
+    """Of several sources the first is labelled. So are the next ones, where each is a file for one split."""
+    is_one_source = not isinstance(data, list | tuple) or all(_is_clip(each) for each in data)
+    if is_one_source:
+        return data, []
+    splits: list[str | None] = []
+    for split in takewhile(bool, map(_split_of_file, data)):
+        if split in splits:
+            break
+        splits.append(split)
+    return (data[: len(splits)], list(data[len(splits) :])) if len(splits) > 1 else (data[0], list(data[1:]))
+
+
+def _is_clip(value: Any) -> bool:
+    return isinstance(value, Mapping) and not is_by_split(value)
+
+
+def _split_of_file(source: Any) -> str | None:
+    return split_in_name(Path(source)) if isinstance(source, str | PathLike) else None
+
+
+def load_further(source: Any, teacher: Teacher, arguments: TrainingArguments) -> tuple[list[Clip], str]:
+    """A source's clips and its title. The validation and test splits that it gives stay unseen."""
+    processor = teacher.processor
+    options: dict[str, Any] = options_for_model(processor) | {"task": None, "cpu": arguments.cpu}
+    data, facts = open_source(source, **options)
+    facts.warn()
+    splits = [clips for split, clips in data.items() if split == "train" or split in facts.drawn]
+    if not splits:
+        raise InputError(f"Further data must have training clips, and {facts.title} has only {' and '.join(data)}.")
+    lacking = [name for name in processor.feature_dims if name not in facts.feature_dims]
+    if not processor.uses_text and len(lacking) == len(processor.feature_dims):
+        raise InputError(f"The teacher reads no words, so further data needs {' or '.join(lacking)}.")
+    watch = FeatureWatch(processor)
+    for clips in splits:
+        check_features(processor, clips, without=lacking)
+        for chunk in iter_chunks(clips) if facts.feature_dims and not arguments.allow_unlike_features else ():
+            watch.add(chunk, processor.encode(chunk, InputReport()))
+    watch.finish()
+    return [{**clip, "label": None} for clips in splits for clip in iter_clips(clips)], facts.title
+
+
+def without_held_out(clips: list[Clip], splits: Mapping[str, Any]) -> list[Clip]:
+    """Without the validation and test clips, the other clips of their videos or speakers, and their bare words."""
+    held_out = SeenClips()
+    for split in splits.keys() - {"train"}:
+        held_out = held_out.with_split(split, splits[split])
+    marks = marks_of(clips)
+    words = {each.words for _, seen in held_out.splits for each in seen}
+    is_held_out = held_out.copies_among(marks, splits) | held_out.groups_among(marks, splits)
+    is_held_out |= [each.is_bare and each.words in words for each in marks]
+    if count := is_held_out.sum():
+        message = f"{count} further clips are left out: they repeat held-out clips, or share their video or speaker."
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return list(compress(clips, ~is_held_out))

@@ -1,0 +1,77 @@
+"""A trained model, as the source of the scores that a student learns."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import xxhash
+from tqdm.auto import tqdm
+
+from ..data.access import iter_chunks
+from ..data.cache_folder import cache_folder
+from ..hub.loading import load_trained, training_data_of
+from ..inference.scoring import score_encoded
+from ..models.modeling import MMBertForSequenceClassification, MMBertPreTrainedModel
+from ..outputs import replacing
+from ..processing.padding import Encoded
+from ..processing.report import InputReport
+from ..training.arguments import TrainingArguments
+from ..training.optimization import precision_for
+
+
+class Teacher:
+    """A trained model, an adapter, an export or a text classifier."""
+
+    def __init__(self, name: str, revision: str, arguments: TrainingArguments) -> None:
+        self.model, self.processor = load_trained(name, revision, "cpu" if arguments.cpu else None)
+        self.title = Path(name).resolve().name if Path(name).exists() else name  # a card names no local path
+        self.data = training_data_of(name, revision)
+        self.shows_progress = arguments.progress
+        self.fingerprint = _fingerprint(self.model)
+        width = self.model.config.text_config.hidden_size
+        if isinstance(self.model, MMBertForSequenceClassification) and precision_for(arguments, width) == "bf16":
+            _compute_in_bf16(self.model)
+
+    @property
+    def datasets(self) -> list[str]:
+        """The titles of the data that it was trained on, where it says."""
+        return [*self.data.get("earlier", []), self.data["name"]] if "name" in self.data else []
+
+    def scores(self, clips: Any) -> np.ndarray:
+        """They are kept in the cache, so that another seed or a resumed run need not wait for them again."""
+        digest = xxhash.xxh3_128(self.fingerprint)
+        for chunk in self._encoded(clips):
+            digest.update(b"".join(array.tobytes() for inputs in chunk for array in inputs.values()))
+        file = cache_folder() / "teachers" / f"{digest.hexdigest()}.npy"
+        if not file.exists():
+            is_hidden = None if self.shows_progress else True
+            with tqdm(total=len(clips), desc="Asking the teacher", unit="clip", disable=is_hidden) as bar:
+                scores = score_encoded(self.model, self.processor, self._encoded(clips), bar)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(file) as draft:
+                np.save(draft, scores)
+        return np.load(file)
+
+    def _encoded(self, clips: Any) -> Iterator[list[Encoded]]:
+        report = InputReport()
+        yield from (self.processor.encode(chunk, report) for chunk in iter_chunks(clips))
+        report.require_known_language()
+
+
+def _fingerprint(model: MMBertPreTrainedModel) -> bytes:
+    digest = xxhash.xxh3_128(model.config.to_json_string().encode())
+    for weight in model.state_dict().values():
+        digest.update(weight.cpu().flatten().view(torch.uint8).numpy())
+    for file in getattr(model, "files", ()):  # an export's weights
+        digest.update(file.read_bytes())
+    return digest.digest()
+
+
+def _compute_in_bf16(model: MMBertForSequenceClassification) -> None:
+    """The weights are converted once. Autocast alone would convert them for every batch."""
+    for layer in model.backbone.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.bfloat16()
+    model.forward = torch.autocast(model.device.type, torch.bfloat16)(model.forward)  # type: ignore[method-assign]
