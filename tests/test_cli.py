@@ -2,9 +2,12 @@ import json
 
 import pytest
 from support.clips import QUICK, as_options
+from support.processes import run_python
 
 import mm_bert
+from mm_bert.cli.main import make_parser
 from mm_bert.hub.loading import load_trained
+from mm_bert_command.outline import OUTLINE_FILE, outline_of, parser_from_outline
 
 
 @pytest.fixture
@@ -111,3 +114,24 @@ def test_a_mistake_gives_one_line(cli, trained, backbone, reviews, tmp_path, com
     status, out, err = cli(*command.format(tmp=tmp_path, trained=trained, backbone=backbone, reviews=reviews).split())
     assert status != 0 and out == ""
     assert [message in line for line in err.splitlines() if "Columns of" not in line] == [True]
+
+
+def test_the_outline_answers_as_the_real_parser_does():
+    parser, commands = make_parser()
+    assert OUTLINE_FILE.read_text() == outline_of(mm_bert.__version__, commands), "run `make outline`"
+    outlined = parser_from_outline()
+    assert outlined.format_help() == parser.format_help()
+    for name, command in outlined._subparsers._group_actions[0].choices.items():
+        assert command.format_help() == commands[name].format_help()
+
+
+@pytest.mark.parametrize("words", ["--help", "--version", "train --help", "train demo --output x --epohcs 3", "trian"])
+def test_help_and_mistakes_are_answered_without_loading_the_package(words):
+    code = """
+        import mm_bert_command
+        try:
+            mm_bert_command.main()
+        except SystemExit:
+            print(json.dumps(sorted(sys.modules.keys() & {"mm_bert", "torch", "numpy"})))
+    """
+    assert run_python(code, *words.split()) == []

@@ -3,15 +3,17 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
+from huggingface_hub.utils import httpx
 from support.clips import ROOT
 from support.processes import run
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_trains(route, backbone, tmp_path):
+def test_an_installed_copy_trains_and_serves(route, backbone, tmp_path):
     project, site = tmp_path / "project", tmp_path / "site"
     shutil.copytree(ROOT / "src", project / "src", ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", ".gitignore"):
@@ -33,3 +35,19 @@ def test_an_installed_copy_trains(route, backbone, tmp_path):
     command = [site / "bin" / "mm-bert", "train", "demo", "--backbone", backbone, "--epochs", 1, "--output", "model"]
     assert origin.startswith(str(site))
     assert json.loads(run(*command, "--json", **elsewhere))["test"]["mae"] < 3
+    if route == "wheel":
+        check_serving([site / "bin" / "mm-bert", "serve", "model", "--port", "0"], elsewhere)
+
+
+def check_serving(command, elsewhere):
+    server = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **elsewhere)
+    try:
+        address = server.stderr.readline().split()[-1]
+        assert address.startswith("http://127.0.0.1:")
+        with httpx.Client(base_url=address, trust_env=False) as client:
+            assert "Type a sentence" in client.get("/").text and client.get("/static/page.js").is_success
+            assert "<h2>" in client.post("/show/sentence", json={"inputs": "private " * 999}).json()["html"]
+        server.terminate()
+        assert server.wait(30) == 0 and server.stderr.read() == ""
+    finally:
+        server.kill()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .errors import InputError
 from .jsonfiles import to_json
@@ -47,9 +47,21 @@ def write_results(path: Path, rows: Rows) -> None:
             with draft.open("w") as file:
                 file.writelines(f"{to_json(row)}\n" for row in rows())
             return
-        header = list(dict.fromkeys(key for row in rows() for key in row))
-        cells = chain([header], ([_as_cell(row.get(key)) for key in header] for row in rows()))
-        (_write_csv if path.suffix.lower() == ".csv" else _write_workbook)(draft, cells)
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(draft, _cells(rows))
+            return
+        with draft.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
+            write_csv(file, rows)
+
+
+def write_csv(file: TextIO, rows: Rows) -> None:
+    file.write("\ufeff")  # without the mark, Excel garbles accents
+    csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_guarded, row) for row in _cells(rows))
+
+
+def _cells(rows: Rows) -> Iterable[list[Any]]:
+    header = list(dict.fromkeys(key for row in rows() for key in row))
+    return chain([header], ([_as_cell(row.get(key)) for key in header] for row in rows()))
 
 
 def _as_cell(value: Any) -> Any:
@@ -58,12 +70,6 @@ def _as_cell(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return to_json(value) if isinstance(value, dict) else value
-
-
-def _write_csv(path: Path, rows: Iterable[list[Any]]) -> None:
-    # Without the mark, Excel garbles accents.
-    with path.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file:
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_guarded, row) for row in rows)
 
 
 def _guarded(cell: Any) -> Any:

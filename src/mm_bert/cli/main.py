@@ -1,5 +1,6 @@
 """The entry point: picks a command, and turns a user's mistake into one line."""
 
+import argparse
 import logging
 import os
 import sys
@@ -13,12 +14,13 @@ import transformers
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import httpx
 
+from mm_bert_command.outline import OUTLINE_FILE, Parser, main_parser, outline_of
+
 from .. import __version__
 from ..errors import InputError, InputWarning
 from ..formatting import printable
-from . import cache, compare, distill, evaluate, explain, export, inspect, predict, train
+from . import cache, compare, distill, evaluate, explain, export, inspect, predict, serve, train
 from .allocator import keep_freed_memory
-from .options import Parser
 
 COMMANDS = {
     "train": train,
@@ -29,17 +31,25 @@ COMMANDS = {
     "distill": distill,
     "explain": explain,
     "export": export,
+    "serve": serve,
     "cache": cache,
 }
 
 
-def main(argv: Sequence[str] | None = None, owns_process: bool = False) -> int:
-    parser = Parser(prog="mm-bert", description="Sentiment from words, voice and face.")
-    parser.add_argument("--version", action="version", version=f"mm-bert {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True)
+def make_parser() -> tuple[Parser, dict[str, argparse.ArgumentParser]]:
+    """The parser, and that of each command."""
+    parser, commands = main_parser(__version__)
     for name, command in COMMANDS.items():
         command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
-    arguments = parser.parse_args(argv)
+    return parser, commands.choices
+
+
+def write_outline() -> None:
+    OUTLINE_FILE.write_text(outline_of(__version__, make_parser()[1]), encoding="utf-8")
+
+
+def main(argv: Sequence[str] | None = None, owns_process: bool = False) -> int:
+    arguments = make_parser()[0].parse_args(argv)
     if owns_process and arguments.command in ("train", "compare", "distill"):
         keep_freed_memory()
     try:

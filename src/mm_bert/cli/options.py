@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import Field
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, get_args
 
 from ..data.options import DATA_OPTIONS, IdleOption
 from ..data.splits import SPLIT_OF
@@ -17,14 +17,6 @@ from ..processing.processor import MMBertProcessor
 from ..settings import settings_of
 from ..targets.kinds import KINDS
 from ..training.recipes import ADDITIONS
-
-
-class Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, **options)
-
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message}. See `{self.prog} --help`.\n")
 
 
 def add_setting(group: Any, entry: Field, default: object) -> None:

@@ -1,6 +1,7 @@
 """An option for every training argument and config field."""
 
 import argparse
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import Field
 from typing import Any
@@ -24,12 +25,21 @@ def add_training_options(parser: argparse.ArgumentParser, leave_out: Collection[
             )
     group = parser.add_argument_group("architecture")
     for by_model in _config_fields().values():
-        defaults = ", ".join(f"{entry.default} for {model}" for model, entry in by_model.items())
-        add_setting(group, next(iter(by_model.values())), defaults)
+        add_setting(group, next(iter(by_model.values())), _defaults(by_model))
 
 
 def training_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return given(arguments, ["recipe", *(entry.name for entry in settings_of(TrainingArguments)), *_config_fields()])
+
+
+def _defaults(by_model: dict[str, Field]) -> str:
+    models_by_default = defaultdict(list)
+    for model, entry in by_model.items():
+        models_by_default[entry.default].append(model)
+    return "; ".join(
+        str(default) if len(models) == len(MODELS) else f"{default} for {', '.join(models)}"
+        for default, models in models_by_default.items()
+    )
 
 
 def _config_fields() -> dict[str, dict[str, Field]]:

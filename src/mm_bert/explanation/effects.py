@@ -12,6 +12,7 @@ from ..hub.loading import require_pytorch
 from ..inference.prediction import Prediction
 from ..models.modeling import MMBertOutput, MMBertPreTrainedModel
 from ..processing.processor import MMBertProcessor
+from .contributions import scores_without
 
 PATH_STEPS = 12
 SENTENCE = "(sentence)"  # the first token, from which the score is read
@@ -46,7 +47,6 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
     present = [name for name in heeded if batch[f"{name}_mask"].any()]
 
     output = model(**batch, output_attentions=True)
-    removed = {name: model(**batch | {name: None}, output_attentions=True) for name in present}
     target = model.config.target
     scores = _first(target.scores(output.logits)).astype(float)
     prediction, focus = Prediction(target, scores), target.strongest(scores)
@@ -57,9 +57,8 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
 
     name, label = str(clip.get("id", "")), clip.get("label")
     explanation = Explanation(name, [SENTENCE, *words], label, prediction, focus, score(output).item())
-    if present and words and processor.uses_text:
-        explanation.score_without["text"] = score(model(**_wordless(batch, processor))).item()
-    explanation.score_without |= {name: score(each).item() for name, each in removed.items()}
+    [without] = scores_without(model, processor, [clip])
+    explanation.score_without = {name: float(each.flat[focus]) for name, each in without.items()}
     for name, effects in _effects(model, batch, present, score).items():
         explanation.effects[name] = members @ effects if processor.word_aligned else effects
     if output.fusion_shift is not None:
@@ -69,7 +68,8 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
 
     attention, lengths = _first(output.fusion_attention), [batch[name].shape[1] for name in processor.feature_dims]
     if processor.word_aligned and attention.shape[1] == len(word_indices):
-        outputs = {"as scored": output} | {f"without {name}": each for name, each in removed.items()}
+        outputs = {"as scored": output}
+        outputs |= {f"without {name}": model(**batch | {name: None}, output_attentions=True) for name in present}
         explanation.word_weights = {name: members @ _first(each.fusion_attention)[0] for name, each in outputs.items()}
     elif attention.shape == (len(word_indices), sum(lengths)):
         parts = np.split(means @ attention, np.cumsum(lengths)[:-1], axis=1)
@@ -77,13 +77,6 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
             n: part for n, part in zip(processor.feature_dims, parts, strict=True) if n in present
         }
     return explanation
-
-
-def _wordless(batch: dict[str, Tensor], processor: MMBertProcessor) -> dict[str, Tensor]:
-    """The words are masked and not deleted, since a word-aligned model would lose their features with them."""
-    ids, tokenizer = batch["input_ids"].clone(), processor.tokenizer
-    ids[:, 1:-1] = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
-    return batch | {"input_ids": ids}
 
 
 def _effects(

@@ -65,7 +65,7 @@ def explain(
     if output is not None:
         facts = recorded_facts(inputs)
         page = (
-            _templates()
+            templates()
             .get_template("page.html")
             .render(
                 model=model.config.title if processor.feature_dims else "a text-only model",
@@ -105,7 +105,7 @@ def _strongest_utterances(
     require_extractors(processor, given.keys())
     scorer = Predictor(model, processor).recording_scorer
     stretches = scorer.stretches(given)
-    timeline = scorer.score(stretches, given, allow_unlike_features=allow_unlike_features)
+    timeline = scorer.score(stretches, given, None, allow_unlike_features=allow_unlike_features)
     if timeline.scores is None:
         raise InputError(f"{given['recording']} has no score to explain. {timeline.reason}")
     strengths = {
@@ -119,8 +119,9 @@ def _strongest_utterances(
     return timeline, [clip | {"id": f"{clip['start']:.1f} to {clip['end']:.1f} s"} for clip in clips]
 
 
-def _templates() -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+def templates(*folders: Path) -> jinja2.Environment:
+    """Those in `folders` may use the drawings here."""
+    loader = jinja2.FileSystemLoader([*folders, Path(__file__).parent])
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["columns"] = _in_columns
     return environment

@@ -10,13 +10,13 @@ from ..data.facts import DataFacts
 from ..formatting import metric_title
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.alignment import ROW_KINDS
+from ..processing.features import SENSES
 from ..processing.processor import MMBertProcessor
 from ..result_tables import as_markdown, markdown_text, single_figures, tables_of_run
 from ..targets.number import CH_SIMS
 
 LOCATION = "path/to/this/model"  # a push puts the repository's id in its place
 EXAMPLE_ROWS = {"word": 4, "clip": 1, "frame": 12}  # for the template's four words
-SENSES = {"text": "words", "audio": "voice", "vision": "face"}
 
 
 def model_card(

@@ -20,10 +20,10 @@ from ..threads import map_on_threads
 from .feature_checks import require_extractors
 from .inputs import as_inputs, is_one_input
 from .prediction import Prediction, whole_of
-from .scoring import ScoringOptions, score_clips
+from .scoring import ModelRunner, ScoringOptions, score_clips
 
 if TYPE_CHECKING:
-    from .recordings import RecordingScorer
+    from .recordings import RecordingScorer, Watcher
 
 STREAMED_AT_ONCE = 256  # inputs; enough to sort into good batches
 
@@ -35,9 +35,15 @@ class Predictor:
     with `bytes`, or with `raw` and `sampling_rate`).
     """
 
-    def __init__(self, model: MMBertPreTrainedModel, processor: MMBertProcessor, language: str | None = None) -> None:
+    def __init__(
+        self,
+        model: MMBertPreTrainedModel,
+        processor: MMBertProcessor,
+        language: str | None = None,
+        run_model: ModelRunner | None = None,
+    ) -> None:
         """`language` is the one that the model reads, if not that of its training recordings, or else English."""
-        self.model, self.processor, self.language = model, processor, language
+        self.model, self.processor, self.language, self.run_model = model, processor, language, run_model
         self._recording_scorer: RecordingScorer | None = None
         self._lock = Lock()
 
@@ -50,7 +56,7 @@ class Predictor:
         """A result for each input of a list, a DataFrame or a dataset."""
         inputs = as_inputs([inputs] if is_one_input(inputs) else inputs, self.processor.feature_columns)
         if not isinstance(inputs, list):
-            return _as_wholes(score_clips(self.model, self.processor, inputs, **options), inputs)
+            return _as_wholes(score_clips(self.model, self.processor, inputs, self.run_model, **options), inputs)
         without = list(options.get("without", ()))
         needed = set(self.processor.feature_dims) - set(without)
         inputs = [_without_idle_recording(each, needed) for each in inputs]
@@ -60,11 +66,9 @@ class Predictor:
         if clips and missing:
             warnings.warn(f"Scored without {' and '.join(missing)}: none was given.", InputWarning, stacklevel=3)
         for_clips: ScoringOptions = {**options, "without": without + missing}
-        scored = iter(score_clips(self.model, self.processor, clips, **for_clips))
+        scored = iter(score_clips(self.model, self.processor, clips, self.run_model, **for_clips))
         recordings = [each for each in inputs if "recording" in each]
-        heard = iter(
-            list(map_on_threads(partial(self._score_recording, options=options), recordings, self.model.device))
-        )
+        heard = iter(list(map_on_threads(partial(self.score_recording, **options), recordings, self.model.device)))
         return [next(heard if "recording" in each else scored) for each in inputs]
 
     def stream(self, inputs: Iterable[Any], **options: Unpack[ScoringOptions]) -> Iterator[Prediction]:
@@ -82,9 +86,13 @@ class Predictor:
                 self._recording_scorer = RecordingScorer(self.model, self.processor, self.language)
         return self._recording_scorer
 
-    def _score_recording(self, given: Mapping[str, Any], options: ScoringOptions) -> Prediction:
+    def score_recording(
+        self, given: Mapping[str, Any], watcher: "Watcher | None" = None, **options: Unpack[ScoringOptions]
+    ) -> Prediction:
+        """`given` has a `recording`, and may have its `text` and features."""
         require_extractors(self.processor, [*options.get("without", ()), *given])
-        return self.recording_scorer(given, **options)
+        scorer = self.recording_scorer
+        return scorer.score(scorer.stretches(given), given, watcher, **options)
 
 
 def _as_wholes(scored: list[Prediction], clips: Any) -> list[Prediction]:

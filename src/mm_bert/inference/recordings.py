@@ -1,9 +1,10 @@
 """Scores a recording of any length: utterance by utterance, and as a whole."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Protocol, Unpack
 
 from tqdm.auto import tqdm
 
@@ -20,6 +21,14 @@ from .scoring import ScoringOptions, score_clips
 UTTERANCES_AT_ONCE = 32  # the features of no more than these are ever in memory
 
 
+class Watcher(Protocol):
+    """Follows the scoring of a recording, and may raise to stop it."""
+
+    def on_extracted(self, done: int, total: int) -> None: ...
+
+    def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None: ...
+
+
 class RecordingScorer:
     """Extracts features exactly as they were extracted for the model's training."""
 
@@ -33,27 +42,34 @@ class RecordingScorer:
             replace(settings, language=self.language), ["words", *modalities], model.device, times_words
         )
 
-    def __call__(self, given: Clip, **options: Unpack[ScoringOptions]) -> Prediction:
-        """`given` has a `recording`, and may have its `text` and features."""
-        return self.score(self.stretches(given), given, **options)
-
     def stretches(self, given: Clip) -> list[Stretch]:
         if given.keys() & set(MODALITIES):  # the features are those of the whole
             return [Stretch(given["recording"], given["text"])]
         return stretches_of(given["recording"], given["text"], self.extractor)
 
-    def score(self, stretches: list[Stretch], given: Clip, **options: Unpack[ScoringOptions]) -> Prediction:
+    def score(
+        self,
+        stretches: list[Stretch],
+        given: Clip,
+        watcher: Watcher | None = None,
+        **options: Unpack[ScoringOptions],
+    ) -> Prediction:
         is_hidden = None if options.pop("progress", False) and len(stretches) > 1 else True
         make_clip = partial(self.clip, given=given, without=options.get("without", ()))
         utterances: list[Prediction] = []
         with tqdm(total=len(stretches), desc="Scoring", unit="utterance", leave=False, disable=is_hidden) as bar:
             for first in range(0, len(stretches), UTTERANCES_AT_ONCE):
-                clips = list(
-                    map_on_threads(make_clip, stretches[first : first + UTTERANCES_AT_ONCE], self.model.device)
-                )
-                scored = score_clips(self.model, self.processor, clips, **options)
+                clips, some = [], stretches[first : first + UTTERANCES_AT_ONCE]
+                with closing(map_on_threads(make_clip, some, self.model.device)) as extracted:
+                    for clip in extracted:
+                        clips.append(clip)
+                        bar.update()
+                        if watcher:
+                            watcher.on_extracted(first + len(clips), len(stretches))
+                scored = score_clips(self.model, self.processor, clips, None, **options)
                 utterances += [self._utterance(*pair, given) for pair in zip(clips, scored, strict=True)]
-                bar.update(len(clips))
+                if watcher:
+                    watcher.on_scored(clips, utterances[first:])
         return whole_of(utterances, self.model.config.target, id=given.get("id"), channel=given["recording"].channel)
 
     def clip(self, stretch: Stretch, given: Clip, without: Collection[str] = ()) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The one batched scoring of clips, which training, evaluation and the predictor share."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from typing import Any, TypedDict, Unpack
 
@@ -21,6 +21,8 @@ from .modes import evaluating
 from .prediction import Prediction
 from .unlike_features import FeatureWatch
 
+ModelRunner = Callable[[Iterable[list[Encoded]]], np.ndarray]  # stands in for `score_encoded`
+
 
 class ScoringOptions(TypedDict, total=False):
     without: Collection[str]  # modalities to leave out, on purpose, for every clip
@@ -38,11 +40,15 @@ def predict(
     They are (clips,) for one number. Otherwise they are (clips, outputs), in the order of `config.id2label`, and
     those of classes and labels are probabilities.
     """
-    return np.array([each.scores for each in score_clips(model, processor, clips, **options)])
+    return np.array([each.scores for each in score_clips(model, processor, clips, None, **options)])
 
 
 def score_clips(
-    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, **options: Unpack[ScoringOptions]
+    model: MMBertPreTrainedModel,
+    processor: MMBertProcessor,
+    clips: Any,
+    run_model: ModelRunner | None = None,
+    **options: Unpack[ScoringOptions],
 ) -> list[Prediction]:
     if unknown := [name for name in options if name not in ScoringOptions.__annotations__]:
         raise TypeError(f"There is no option {unknown[0]!r}. Choose from {', '.join(ScoringOptions.__annotations__)}.")
@@ -63,7 +69,8 @@ def score_clips(
 
     is_hidden = None if options.get("progress") else True
     with tqdm(total=len(clips), desc="Scoring", unit="clip", leave=False, disable=is_hidden) as bar:
-        scores = score_encoded(model, processor, encoded_chunks(), bar)
+        chunks = encoded_chunks()
+        scores = run_model(chunks) if run_model else score_encoded(model, processor, chunks, bar)
     report.require_known_language()
     watch.finish()
     report.warn()

@@ -48,6 +48,7 @@ class Extractor:
             settings = replace(settings, **{revision: pinned})  # type: ignore[arg-type]
         self.settings = settings
         self.lock = RLock()
+        self.idle_detectors: list[SpeechDetector] = []
 
     def settings_of(self, *parts: str) -> dict[str, Any]:
         values = asdict(self.settings)
@@ -65,13 +66,17 @@ class Extractor:
     def whisper(self) -> Whisper:
         return Whisper(self.settings, self.device)
 
-    @cached_property
-    def speech_detector(self) -> SpeechDetector:
-        return SpeechDetector()
-
     def find_speech(self, blocks: Iterable[np.ndarray]) -> list[Span]:
-        with self.lock:  # the detector keeps state from step to step
-            return self.speech_detector(blocks)
+        """A detector keeps state from step to step, so each call has one to itself, and waits for no other."""
+        try:
+            detector = self.idle_detectors.pop()
+        except IndexError:
+            with self.lock:
+                detector = SpeechDetector()
+        try:
+            return detector(blocks)
+        finally:
+            self.idle_detectors.append(detector)
 
     def load(self, parts: Collection[str] | None = None) -> None:
         """Load now, so that a fault in a model is not taken for a fault in a recording."""

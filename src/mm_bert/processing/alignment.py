@@ -34,7 +34,7 @@ def as_intervals(times: Any, count: int, what: str) -> np.ndarray | None:
         return None
     try:
         intervals = np.array(times.tolist() if getattr(times, "dtype", None) == np.dtype(object) else times, float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must be pairs of start and end times, in seconds.") from error
     if intervals.shape in ((count,), (count, 1)):
         starts = intervals.ravel()

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 
 MODALITIES = ("audio", "vision")
+SENSES = {"text": "words", "audio": "voice", "vision": "face"}
 MAX_ROWS = 60_000  # ten minutes at 100 frames a second
 LARGEST_VALUE = 1e30  # `nan_to_num` turns infinities into finite numbers above this
 LARGEST_SCALED = 10.0  # in standard deviations; a feature that barely moved in training must not swamp the rest
@@ -37,7 +38,7 @@ def as_rows(values: Any, what: str) -> np.ndarray:
             if isinstance(values, np.ndarray) and values.dtype == object:
                 values = values.tolist()
             rows = np.asarray([] if values is None else values, dtype=np.float32)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must be rows of numbers, all of one width.") from error
     if rows.size == 0:
         return np.zeros((0, 0), np.float32)

@@ -12,7 +12,8 @@ RECIPE_HELP = "default suits bert-base, paper is as published, best is the most 
 # What this project adds to the papers' models. Only the paper recipes turn it off.
 ADDITIONS = {"direct_path": True}
 BEST = {"backbone": "FacebookAI/roberta-large", "learning_rate": 2.6e-5, "layer_decay": 0.9, "backbone_dropout": 0.0}
-FAST = {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "learning_rate": 1.5e-4, "backbone_dropout": 0.0}
+FAST = {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "backbone_dropout": 0.0}
+FAST |= {"learning_rate": 1e-4, "batch_size": 32}
 
 # What both papers' releases share: plain fine-tuning with squared error, on 50 tokens.
 _PLAIN = {"backbone": BERT_BASE, "max_length": 50, "warmup": 0.1, "loss": "mse", "modality_dropout": 0.0}

@@ -3,8 +3,11 @@
 import gc
 import os
 
+from .outline import parser_from_outline
+
 
 def main() -> int:
+    parser_from_outline().parse_args()  # help and mistakes end here, without the seconds that torch takes to load
     # oneDNN would keep kernels for 1,024 shapes of input, so memory would grow with the clips seen.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
     # The libraries make objects that never die, and searching them for garbage takes over a second.

@@ -1,0 +1,75 @@
+"""The server's routes."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from ..errors import InputError
+from ..inference.prediction import Prediction
+from ..inference.predictor import Predictor
+from ..jsonfiles import to_json
+from .arguments import ServingArguments
+from .gate import Gate, error_response, is_upload
+from .openapi import PREDICT, add_schemas
+from .page import add_page
+from .service import Job, Service
+from .uploads import received
+
+
+def create_app(predictor: Predictor, arguments: ServingArguments | None = None) -> FastAPI:
+    """An ASGI application, for `serve` or for a server of your own."""
+    arguments = arguments or ServingArguments()
+    service = Service(predictor, arguments)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        service.close()
+
+    app = FastAPIOffline(
+        title="mm_bert",
+        summary=f"Predicts {predictor.model.config.target}.",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        lifespan=lifespan,
+        exception_handlers=dict.fromkeys((HTTPException, InputError, ClientDisconnect), _answer_error),
+    )
+    app.add_middleware(Gate, arguments)
+
+    @app.post("/predict", openapi_extra=PREDICT)
+    async def predict(request: Request) -> Response:
+        """Scores sentences, clips with features, or an uploaded recording. The results are the pipeline's."""
+        if is_upload(request.headers):
+            found: Any = await _score_upload(service, request)
+        else:
+            found = await service.score_json(await request.body())
+        results = [each.to_dict() for each in found] if isinstance(found, list) else found.to_dict()
+        return Response(to_json(results), media_type="application/json")
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers once the model is loaded, however busy it is."""
+        return {"status": "ok"}
+
+    add_page(app, service)
+    add_schemas(app, needs_token=arguments.required_token is not None)
+    return app
+
+
+async def _score_upload(service: Service, request: Request) -> Prediction:
+    async with received(request) as upload:
+        job = Job(service.predictor, upload, explains=False)
+        async with aclosing(service.follow(job)) as reports:
+            async for _ in reports:
+                if await request.is_disconnected():
+                    raise ClientDisconnect
+        return job.prediction
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    return error_response(error if isinstance(error, HTTPException) else HTTPException(422, str(error)))

@@ -1,0 +1,50 @@
+// The player, and the timeline and transcript that follow it.
+const player = document.querySelector("#player");
+const unplayable = document.querySelector("#unplayable");
+const result = document.querySelector("#result");
+let stopAt = Infinity; // the end of the utterance that was clicked
+
+const spanOf = ({ dataset }) => [Number(dataset.start), Number(dataset.end)];
+
+export function hidePlayer() {
+  URL.revokeObjectURL(player.src);
+  player.removeAttribute("src");
+  player.srcObject = null;
+  player.hidden = unplayable.hidden = true;
+}
+
+export function showRecording(file) {
+  Object.assign(player, { src: URL.createObjectURL(file), controls: true, muted: false, autoplay: false, hidden: false });
+}
+
+export function showCamera(stream) {
+  Object.assign(player, { srcObject: stream, controls: false, muted: true, autoplay: true, hidden: false });
+}
+
+player.onloadedmetadata = () => player.classList.toggle("sound", !player.videoWidth);
+player.onerror = () => {
+  player.hidden = true;
+  unplayable.hidden = false;
+};
+player.onpause = () => (stopAt = Infinity);
+player.ontimeupdate = () => {
+  const now = player.currentTime;
+  if (now >= stopAt) player.pause();
+  for (const utterance of result.querySelectorAll("button")) {
+    const [start, end] = spanOf(utterance);
+    utterance.classList.toggle("playing", start <= now && now < end);
+  }
+  const chart = result.querySelector(".chart");
+  if (!chart) return;
+  const [start, end] = spanOf(chart);
+  const playhead = chart.querySelector(".playhead");
+  for (const side of ["x1", "x2"]) playhead.setAttribute(side, `${(100 * (now - start)) / (end - start)}%`);
+  playhead.setAttribute("visibility", "visible");
+};
+
+result.onclick = ({ target }) => {
+  const utterance = target.closest("button, rect");
+  if (!utterance || player.hidden) return;
+  [player.currentTime, stopAt] = spanOf(utterance);
+  player.play().catch(() => {}); // a pause may come before it starts
+};

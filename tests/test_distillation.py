@@ -1,0 +1,111 @@
+"""A student learns from its teacher, and from no held-out clip."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from support.clips import QUICK, as_options
+from support.targets import LABEL_OF, labelled
+
+import mm_bert
+from mm_bert.distillation.distiller import Distiller
+from mm_bert.distillation.further_data import labelled_and_further
+from mm_bert.distillation.teacher import Teacher
+from mm_bert.hub.loading import load_trained
+
+pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
+
+
+def unlabelled(clips, keys=("text", "audio", "vision")):
+    return [{key: clip[key] for key in keys} for clip in clips]
+
+
+def scores(folder, clips):
+    return mm_bert.predict(*load_trained(str(folder)), clips)
+
+
+def test_unlabelled_clips_bring_the_student_near_its_teacher(trained, backbone, demo, small_demo, tmp_path):
+    settings = QUICK | {"backbone": backbone, "epochs": 8, "patience": 8, "direct_path": False}
+    further = unlabelled(demo["train"].select(range(45, len(demo["train"]))))
+    results = mm_bert.distill(trained, [small_demo, further], tmp_path / "student", **settings)
+    mm_bert.train(small_demo, tmp_path / "alone", **settings)
+    taught = scores(trained, demo["test"])
+    student, alone = (np.abs(scores(tmp_path / name, demo["test"]) - taught).mean() for name in ("student", "alone"))
+    assert student < 0.7 * alone
+    assert results["teacher"] == {"name": trained.name, "further_clips": len(further)}
+    card = (tmp_path / "student" / "README.md").read_text()
+    assert "Its teacher is trained" in card and str(trained) not in card
+
+
+@pytest.mark.parametrize("task", LABEL_OF)
+def test_each_kind_of_target_is_taught(task, backbone, small_demo, demo, tmp_path):
+    data = {split: labelled(clips, task) for split, clips in small_demo.items()}
+    settings = QUICK | {"backbone": backbone, "epochs": 1}
+    mm_bert.train(data, tmp_path / "teacher", model="mag-bert", shift_limit=0.7, **settings)
+    sentences = [{"text": "good " * count} for count in range(1, 9)]
+    mm_bert.distill(tmp_path / "teacher", [data, sentences], tmp_path / "student", **settings)
+    teacher, student = (load_trained(str(tmp_path / name))[0].config for name in ("teacher", "student"))
+    assert (student.model_type, student.shift_limit, student.target) == ("mag-bert", 0.7, teacher.target)
+
+    target, logits = student.target, torch.randn(5, student.num_labels, requires_grad=True)
+    target.imitation_loss(logits, target.scores(logits.detach())).backward()
+    assert logits.grad.abs().max() < 1e-6 or task == "number"  # whose absolute error has a kink there
+    taught = target.scores(logits.detach()).numpy()
+    assert all(target.encode(target.label_for(each)) is not None for each in taught)
+
+
+def test_held_out_clips_reach_neither_teacher_nor_student(trained, backbone, small_demo, demo, tmp_path, monkeypatch):
+    asked, ask = [], Teacher.scores
+    monkeypatch.setattr(Teacher, "scores", lambda self, clips: asked.extend(clips) or ask(self, clips))
+    copies = unlabelled(small_demo["test"]) + unlabelled(small_demo["validation"], ["text"])
+    same_speaker = [{"text": "the film was the film", "group": small_demo["test"][0]["group"]}]
+    with_splits = [{"text": f"good {split} film", "split": split} for split in ("train", "dev", "test")]
+    sources = [small_demo, copies[:21], copies[21:], same_speaker, with_splits]
+    with pytest.warns(mm_bert.InputWarning, match="further clips are left out"):
+        results = mm_bert.distill(trained, sources, tmp_path, backbone=backbone, **QUICK | {"epochs": 1})
+    assert results["teacher"]["further_clips"] == 1
+    assert [clip["text"] for clip in asked] == [*small_demo["train"]["text"], "good train film"]
+
+
+def test_a_student_knows_the_clips_that_its_teacher_saw(trained, backbone, small_demo, demo, tmp_path):
+    data = small_demo | {"test": demo["train"].select(range(100, 120))}
+    results = mm_bert.distill(trained, data, tmp_path, backbone=backbone, **QUICK | {"epochs": 1})
+    assert "20 of the 20 test clips are copies of training or validation clips." in results["notes"]
+
+
+def test_a_stopped_run_resumes_exactly_and_only_with_its_teacher(trained, backbone, small_demo, tmp_path, monkeypatch):
+    data, settings = [small_demo, [{"text": "the film was the film"}]], QUICK | {"backbone": backbone}
+    whole = mm_bert.distill(trained, data, tmp_path / "whole", **settings)
+
+    def stop(self, epoch, metrics):
+        if epoch == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Distiller, "on_epoch_end", stop)
+        mm_bert.distill(trained, data, tmp_path / "stopped", **settings)
+    with pytest.raises(mm_bert.InputError, match="another teacher"):
+        mm_bert.distill(tmp_path / "whole", data, tmp_path / "stopped", resume=True, **settings)
+    assert mm_bert.distill(trained, data, tmp_path / "stopped", resume=True, **settings) == whole
+
+
+def test_the_command_takes_a_text_classifier_and_files_for_splits(cli, classifier, backbone, tmp_path):
+    for split in ("train", "dev"):
+        rows = [f"{split} {'good ' * count},{'positive' if count % 2 else 'negative'}" for count in range(1, 9)]
+        (tmp_path / f"{split}.csv").write_text("\n".join(["text,label", *rows]))
+    (tmp_path / "more.csv").write_text("text\nbad film\nthe film\n")
+    files = [tmp_path / f"{name}.csv" for name in ("train", "dev", "more")]
+    options = as_options(QUICK | {"backbone": backbone, "output": tmp_path / "student"})
+    status, output, errors = cli("distill", classifier, *files, *options, "--json")
+    assert status == 0, errors
+    assert json.loads(output)["teacher"]["further_clips"] == 2
+    replay = cli("train", "--settings", tmp_path / "student" / "training_run.json", "--output", tmp_path / "again")
+    assert "needs its teacher" in replay[2]
+
+
+def test_the_first_source_is_the_labelled_one():
+    assert labelled_and_further(["a.csv", "train.csv"]) == ("a.csv", ["train.csv"])
+    assert labelled_and_further(["train.csv", "b/train.csv"]) == ("train.csv", ["b/train.csv"])
+    assert labelled_and_further(["train.csv", "test.csv", "c.csv"]) == (["train.csv", "test.csv"], ["c.csv"])
+    assert labelled_and_further([{"text": "good"}]) == ([{"text": "good"}], [])
