@@ -20,7 +20,6 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import mm_bert
 from mm_bert.cli.main import main
-from mm_bert.models.registry import MODELS
 from mm_bert.training.process_state import own_process_state
 
 torch.set_num_threads(1)  # tiny matrices gain nothing from more
@@ -49,8 +48,9 @@ def backbone(backbones):
     return backbones["bert"]
 
 
-@pytest.fixture(scope="session", params=[name for name, each in MODELS.items() if each.fusion_class])
+@pytest.fixture(scope="session", params=["chfn", "cm-bert", "mag-bert"])
 def model_name(request):
+    """For the tests of what lies around a model. Those of the models themselves take every one."""
     return request.param
 
 

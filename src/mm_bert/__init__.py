@@ -22,11 +22,25 @@ from .models.configuration import MMBertConfig
 from .models.late.configuration import LateConfig
 from .models.late.modeling import LateForSequenceClassification
 from .models.layers import Fused, Supervision
+from .models.lmf.configuration import LMFConfig
+from .models.lmf.modeling import LMFForSequenceClassification
 from .models.mag_bert.configuration import MagBertConfig
 from .models.mag_bert.modeling import MagBertForSequenceClassification
+from .models.mfn.configuration import MFNConfig
+from .models.mfn.modeling import MFNForSequenceClassification
+from .models.misa.configuration import MISAConfig
+from .models.misa.modeling import MISAForSequenceClassification
+from .models.mmim.configuration import MMIMConfig
+from .models.mmim.modeling import MMIMForSequenceClassification
 from .models.modeling import MMBertForSequenceClassification
+from .models.mult.configuration import MulTConfig
+from .models.mult.modeling import MulTForSequenceClassification
 from .models.registry import register_model
+from .models.self_mm.configuration import SelfMMConfig
+from .models.self_mm.modeling import SelfMMForSequenceClassification
 from .models.text_classifier import DEFAULT_CLASSIFIER
+from .models.tfn.configuration import TFNConfig
+from .models.tfn.modeling import TFNForSequenceClassification
 from .onnx.model import ExportedConfig, ExportedModel
 from .processing.collator import MMBertCollator
 from .processing.processor import MMBertProcessor
@@ -90,20 +104,34 @@ __all__ = [
     "Fused",
     "InputError",
     "InputWarning",
+    "LMFConfig",
+    "LMFForSequenceClassification",
     "LateConfig",
     "LateForSequenceClassification",
+    "MFNConfig",
+    "MFNForSequenceClassification",
+    "MISAConfig",
+    "MISAForSequenceClassification",
     "MMBertCollator",
     "MMBertConfig",
     "MMBertForSequenceClassification",
     "MMBertForSequenceRegression",
     "MMBertProcessor",
+    "MMIMConfig",
+    "MMIMForSequenceClassification",
     "MagBertConfig",
     "MagBertForSequenceClassification",
     "MagBertForSequenceRegression",
+    "MulTConfig",
+    "MulTForSequenceClassification",
     "Prediction",
     "Predictor",
+    "SelfMMConfig",
+    "SelfMMForSequenceClassification",
     "SentimentMetric",
     "Supervision",
+    "TFNConfig",
+    "TFNForSequenceClassification",
     "Target",
     "Trainer",
     "TrainingArguments",

@@ -6,22 +6,32 @@ import pytest
 import torch
 from support.backbones import BACKBONE_TYPES
 from support.clips import WIDTHS, lacking, make_clips
-from support.models import assert_close, lively_model, scores_of
+from support.models import assert_close, lively_model, scores_of, small_sizes
 from support.targets import LABEL_OF, labelled
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoProcessor
 
 from mm_bert import InputError, MMBertCollator
+from mm_bert.models.registry import MODELS
 from mm_bert.targets.kinds import KINDS
 
 CLIPS = make_clips()
+FUSIONS = [name for name, each in MODELS.items() if each.fusion_class]
+# A baseline sees only a backbone's last states, so it need not be tried on each kind.
+CASES = [
+    (name, kind, "number") for name in FUSIONS for kind in BACKBONE_TYPES if kind == "bert" or not small_sizes(name)
+]
+CASES += [(name, "bert", task) for name in FUSIONS for task in list(LABEL_OF)[1:] if name != "self-mm"]
+pytestmark = pytest.mark.filterwarnings("ignore:Self-MM generates")
 
 
-@pytest.fixture(
-    params=[*((kind, "number") for kind in BACKBONE_TYPES), *(("bert", task) for task in list(LABEL_OF)[1:])],
-    ids="-".join,
-)
-def pair(request, model_name, backbones):
-    kind, task = request.param
+@pytest.fixture(params=FUSIONS)
+def model_name(request):
+    return request.param
+
+
+@pytest.fixture(params=CASES, ids="-".join)
+def pair(request, backbones):
+    model_name, kind, task = request.param
     return lively_model(model_name, backbones[kind], labelled(CLIPS, task))
 
 

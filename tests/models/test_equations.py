@@ -4,40 +4,11 @@ import numpy as np
 import pytest
 import torch
 from support.clips import WIDTHS
+from support.equations import convolution, layer_norm, lstm, softmax
 from support.models import lively_model
 
 from mm_bert import CMBertConfig, InputWarning
 from mm_bert.models.layers import Stream
-
-
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-
-
-def softmax(x):
-    return np.exp(x) / np.exp(x).sum(axis=-1, keepdims=True)
-
-
-def layer_norm(x, w, name="norm"):
-    centred = x - x.mean(axis=-1, keepdims=True)
-    return centred / np.sqrt(x.var(axis=-1, keepdims=True) + 1e-5) * w[f"{name}.weight"] + w[f"{name}.bias"]
-
-
-def lstm(x, w, name):
-    h = c = np.zeros(w[f"{name}.weight_hh_l0"].shape[1])
-    states = []
-    for row in x:
-        gates = w[f"{name}.weight_ih_l0"] @ row + w[f"{name}.weight_hh_l0"] @ h
-        i, f, g, o = np.split(gates + w[f"{name}.bias_ih_l0"] + w[f"{name}.bias_hh_l0"], 4)
-        c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
-        h = sigmoid(o) * np.tanh(c)
-        states.append(h)
-    return np.array(states)
-
-
-def convolution(x, w, name):
-    padded = np.pad(x, ((1, 1), (0, 0)))
-    return sum(padded[k : k + len(x)] @ w[f"{name}.weight"][:, :, k].T for k in range(3)) + w[f"{name}.bias"]
 
 
 def run_fusion(model, lengths):

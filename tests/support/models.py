@@ -3,12 +3,27 @@
 import torch
 
 import mm_bert
+from mm_bert.models.baseline import BaselineConfig
+from mm_bert.models.registry import MODELS
 
 from .clips import lacking, make_clips
+
+SMALL = {"fusion_size": 8, "text_size": 6, "feature_size": 6, "lstm_size": 4, "fusion_layers": 2, "fusion_heads": 2}
+
+
+def small_sizes(model_name):
+    """For a baseline, whose default sizes would dwarf the tiny backbone."""
+    config_class = MODELS[model_name].config_class
+    return {
+        name: size
+        for name, size in SMALL.items()
+        if issubclass(config_class, BaselineConfig) and hasattr(config_class, name)
+    }
 
 
 def lively_model(model_name, backbone, clips=None, **settings):
     torch.manual_seed(0)
+    settings = small_sizes(model_name) | settings
     model, processor = mm_bert.new_model(clips or make_clips(), model=model_name, backbone=backbone, **settings)
     with torch.no_grad():
         for name, weight in model.named_parameters():

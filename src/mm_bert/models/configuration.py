@@ -17,6 +17,7 @@ from ..targets.kinds import target_from_fields
 from ..targets.scales import STANDARD_RANGE, checked_range
 
 FORMAT_VERSION = 2
+TITLES = {"mult": "MulT", "self-mm": "Self-MM"}  # those that are not in capitals
 TARGET_FIELDS = ("problem_type", "id2label", "label_range", "target_details")
 
 
@@ -30,6 +31,7 @@ class MMBertConfig(Shareable, PreTrainedConfig):
     sub_configs_defaults: ClassVar = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
     keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses", "network_outputs"]
     word_aligned: ClassVar[bool] = False  # whether the model takes one feature row for each token
+    needs_text: ClassVar[bool] = False  # whether its method has no meaning without the words
     is_plain_reference: ClassVar[bool] = False  # whether its direct path has fixed settings, and drops no modality
     sharpness: ClassVar[float] = 2.0  # the power of the direct path's distribution over a scale
 
@@ -48,6 +50,11 @@ class MMBertConfig(Shareable, PreTrainedConfig):
     direct_path: bool = setting(
         False, "add a pooled path from each modality, and ignore one that tells nothing; on, except in paper recipes"
     )
+    head_dense: str = setting(
+        "new",
+        "the head's dense layer: random, the backbone's pretrained pooler, or none",
+        choices=("new", "pooler", "none"),
+    )
     head_dropout: float = setting(0.1, "dropout before the last linear layer", at_least=0, below=1)
     modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
 
@@ -64,7 +71,9 @@ class MMBertConfig(Shareable, PreTrainedConfig):
         """Names what was added to a paper's model, so that nobody cites the one for the other."""
         if not self.feature_dims:
             return "Text-only model"
-        return self.model_type.upper() + " + direct path" * (self.direct_path and not self.is_plain_reference)
+        return TITLES.get(self.model_type, self.model_type.upper()) + " + direct path" * (
+            self.direct_path and not self.is_plain_reference
+        )
 
     @property
     def feature_dims(self) -> dict[str, int]:

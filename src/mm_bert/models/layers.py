@@ -75,3 +75,14 @@ def masked_softmax(scores: Tensor, query_mask: Tensor, key_mask: Tensor) -> Tens
     lowest = max(torch.finfo(scores.dtype).min, -1e30)  # the ONNX exporter writes constants in float32
     weights = scores.masked_fill(~key_mask[:, None], lowest).softmax(dim=-1)
     return weights * (query_mask & key_mask.any(dim=1, keepdim=True))[..., None]
+
+
+def mean_over(values: Tensor, chosen: Tensor) -> Tensor:
+    """The mean of (B, ...) values over the chosen clips; zero if there are none."""
+    weights = chosen.to(values.dtype)
+    return torch.tensordot(weights, values, dims=1) / weights.sum().clamp_min(1)
+
+
+def presence(token_mask: Tensor, streams: Mapping[str, Stream]) -> dict[str, Tensor]:
+    """For text and each other modality, which clips have it."""
+    return {"text": token_mask[:, 0]} | {name: stream.mask.any(dim=1) for name, stream in streams.items()}

@@ -19,7 +19,7 @@ from ..targets.base import LossSettings
 from .adapters import is_adapter, load_with_adapter
 from .configuration import MMBertConfig
 from .direct_path import DirectPath
-from .encoder.backbone import encode, load_backbone, new_backbone
+from .encoder.backbone import encode, load_backbone, new_backbone, take_pooler
 from .layers import Fused, Stream, Supervision, WordShift
 
 
@@ -46,12 +46,12 @@ def require_shape(name: str, rows: Tensor, clips: int, width: int) -> None:
 class Head(nn.Module):
     def __init__(self, width: int, config: MMBertConfig) -> None:
         super().__init__()
-        self.dense = nn.Linear(width, width)
+        self.dense: Any = None if config.head_dense == "none" else nn.Linear(width, width)
         self.dropout = nn.Dropout(config.head_dropout)
         self.out = nn.Linear(width, config.num_labels)
 
     def forward(self, pooled: Tensor) -> Tensor:
-        return self.out(self.dropout(self.dense(pooled).tanh()))
+        return self.out(self.dropout(pooled if self.dense is None else self.dense(pooled).tanh()))
 
 
 class MMBertPreTrainedModel(Shareable, PreTrainedModel):
@@ -70,6 +70,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
 
     fusion_class: ClassVar[Any]
     fuses_embeddings: ClassVar[bool]  # before the encoder, or after it
+    fits_cuda_graph: ClassVar[bool] = False  # whether its training step is known never to wait for the GPU
 
     base_model_prefix = "backbone"
     supports_gradient_checkpointing = True
@@ -121,8 +122,18 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         known = {"num_labels", *(entry.name for entry in fields(cls.config_class))}
         own = {key: kwargs.pop(key) for key in list(kwargs) if key in known}
         # Left alone, a half-precision checkpoint would train in half precision.
-        backbone = load_backbone(name, dtype=own.pop("dtype", torch.float32), **kwargs)
-        return cls.with_backbone(backbone, **{**(config.to_dict() if config else {}), **own, "name_or_path": name})
+        dtype = own.pop("dtype", torch.float32)
+        settings = {**(config.to_dict() if config else {}), **own, "name_or_path": name}
+        backbone = load_backbone(name, keeps_pooler=settings.get("head_dense") == "pooler", dtype=dtype, **kwargs)
+        pooler = take_pooler(backbone)
+        model = cls.with_backbone(backbone, **settings)
+        if pooler is not None:
+            if pooler.in_features != model.head.dense.in_features:
+                raise InputError(
+                    f"The head of {model.config.model_type} reads its fusion, so it cannot be the pooler."
+                )
+            model.head.dense.load_state_dict(pooler.state_dict())
+        return model
 
     @classmethod
     def with_backbone(cls, backbone: PreTrainedModel, **settings: Any) -> Self:

@@ -7,8 +7,15 @@ from ..processing.processor import MMBertProcessor
 from .chfn.modeling import CHFNForSequenceClassification
 from .cm_bert.modeling import CMBertForSequenceClassification
 from .late.modeling import LateForSequenceClassification
+from .lmf.modeling import LMFForSequenceClassification
 from .mag_bert.modeling import MagBertForSequenceClassification
+from .mfn.modeling import MFNForSequenceClassification
+from .misa.modeling import MISAForSequenceClassification
+from .mmim.modeling import MMIMForSequenceClassification
 from .modeling import MMBertForSequenceClassification
+from .mult.modeling import MulTForSequenceClassification
+from .self_mm.modeling import SelfMMForSequenceClassification
+from .tfn.modeling import TFNForSequenceClassification
 
 MODELS: dict[str, type[MMBertForSequenceClassification]] = {}
 
@@ -33,4 +40,11 @@ def model_class_named(name: str) -> type[MMBertForSequenceClassification]:
 register_model(CHFNForSequenceClassification)
 register_model(CMBertForSequenceClassification)
 register_model(MagBertForSequenceClassification)
+register_model(TFNForSequenceClassification)
+register_model(LMFForSequenceClassification)
+register_model(MFNForSequenceClassification)
+register_model(MulTForSequenceClassification)
+register_model(MISAForSequenceClassification)
+register_model(SelfMMForSequenceClassification)
+register_model(MMIMForSequenceClassification)
 register_model(LateForSequenceClassification)

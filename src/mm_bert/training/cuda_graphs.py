@@ -25,7 +25,11 @@ def can_use_graphs(
     model: MMBertForSequenceClassification, arguments: TrainingArguments, accelerator: Accelerator
 ) -> bool:
     """A graph holds neither an exchange between processes nor a wait for the GPU, which other code may have."""
-    is_known = is_built_in(type(model)) and model.config.text_config.model_type in PACKED_MODEL_TYPES
+    is_known = (
+        is_built_in(type(model))
+        and model.fits_cuda_graph
+        and model.config.text_config.model_type in PACKED_MODEL_TYPES
+    )
     is_plain = accelerator.num_processes == 1 and accelerator.scaler is None and not arguments.activation_checkpointing
     return arguments.cuda_graphs and accelerator.device.type == "cuda" and is_known and is_plain
 

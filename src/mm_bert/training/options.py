@@ -57,3 +57,17 @@ class TrainOptions(DataOptions, total=False):
     kernel_size: int
     convolution_bias: bool
     first_row_mean: bool
+    head_dense: str
+    audio_kernel_size: int | None
+    vision_kernel_size: int | None
+    attention_dropout: float
+    text_size: int
+    feature_size: int
+    rank: int
+    fusion_layers: int
+    fusion_heads: int
+    similarity_weight: float
+    difference_weight: float
+    reconstruction_weight: float
+    contrastive_weight: float
+    information_weight: float

@@ -18,15 +18,17 @@ FAST |= {"learning_rate": 1e-4, "batch_size": 32}
 # What both papers' releases share: plain fine-tuning with squared error, on 50 tokens.
 _PLAIN = {"backbone": BERT_BASE, "max_length": 50, "warmup": 0.1, "loss": "mse", "modality_dropout": 0.0}
 PAPER: dict[str, dict[str, Any]] = {
-    # The paper names its backbone and no other setting. It has no modality dropout.
-    "chfn": {"backbone": BERT_BASE, "modality_dropout": 0.0},
+    # The paper names its backbone and its layers, and gives no values. The dropout and the decay are BERT's.
+    "chfn": {"backbone": BERT_BASE, "modality_dropout": 0.0, "head_dense": "pooler"}
+    | {"fusion_dropout": 0.1, "fusion_weight_decay": 0.01},
     "cm-bert": _PLAIN
     | {"epochs": 3, "batch_size": 24, "learning_rate": 2e-5, "head_learning_rate": 2e-5}
-    | {"fusion_learning_rate": 1e-2, "fusion_weight_decay": 0.01, "first_row_mean": False},
+    | {"fusion_learning_rate": 1e-2, "fusion_weight_decay": 0.01, "first_row_mean": False}
+    | {"attention_dropout": 0.3, "head_dense": "none"},
     "mag-bert": _PLAIN
     | {"epochs": 40, "patience": 40, "batch_size": 48, "freeze_embeddings": False, "max_grad_norm": 0.0}
     | dict.fromkeys(("learning_rate", "fusion_learning_rate", "head_learning_rate"), 1e-5)
-    | {"fusion_weight_decay": 0.01, "shift_limit": 1.0, "fusion_dropout": 0.5},
+    | {"fusion_weight_decay": 0.01, "shift_limit": 1.0, "fusion_dropout": 0.5, "head_dense": "pooler"},
 }
 
 

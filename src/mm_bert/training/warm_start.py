@@ -64,8 +64,8 @@ def copy_trained_layers(
     earlier: MMBertPreTrainedModel, model: MMBertPreTrainedModel, modalities: Collection[str]
 ) -> None:
     """Copy what fits of the head, and of the fusion and the direct path what belongs to no other modality."""
-    if earlier.head.dense.in_features == model.head.dense.in_features:
-        model.head.dense.load_state_dict(earlier.head.dense.state_dict())
+    if earlier.head.out.in_features == model.head.out.in_features:
+        _copy_fitting(earlier.head.dense, model.head.dense, set())
         if earlier.config.target.shares_head_with(model.config.target):
             model.head.out.load_state_dict(earlier.head.out.state_dict())
     if type(earlier) is not type(model):

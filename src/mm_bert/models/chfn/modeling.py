@@ -9,21 +9,21 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..encoder.grouping import run_in_groups
 from ..layers import Fused, Stream, TemporalConvolution, WordShift, masked_softmax
 from ..modeling import MMBertForSequenceClassification
+from ..sequences import lstm_states
 from .configuration import CHFNConfig
 
 
 class FrameEncoder(nn.Module):
-    def __init__(self, width: int, config: CHFNConfig) -> None:
+    def __init__(self, name: str, config: CHFNConfig) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(width, config.lstm_size, batch_first=True)
-        self.convolution = TemporalConvolution(config.lstm_size, config.fusion_size, config.kernel_size)
+        kernel_size = getattr(config, f"{name}_kernel_size") or config.kernel_size
+        self.lstm = nn.LSTM(config.feature_dims[name], config.lstm_size, batch_first=True)
+        self.convolution = TemporalConvolution(config.lstm_size, config.fusion_size, kernel_size)
 
     def forward(self, stream: Stream) -> Tensor:
-        # The LSTM runs one way, so padding on the right cannot reach a real frame.
-        states = run_in_groups(lambda rows, length: self.lstm(stream.rows[rows, :length])[0], stream.mask)  # (1)
+        states = lstm_states(self.lstm, *stream)  # (1)
         return self.convolution(states, stream.mask)  # (2)
 
 
@@ -31,7 +31,7 @@ class CHFNFusion(nn.Module):
     def __init__(self, config: CHFNConfig) -> None:
         super().__init__()
         hidden_size = config.text_config.hidden_size
-        self.encoders = nn.ModuleDict({name: FrameEncoder(dim, config) for name, dim in config.feature_dims.items()})
+        self.encoders = nn.ModuleDict({name: FrameEncoder(name, config) for name in config.feature_dims})
         self.to_query = nn.Linear(hidden_size, config.fusion_size, bias=False)
         self.to_key = nn.Linear(config.fusion_size, config.fusion_size, bias=False)
         self.to_value = nn.Linear(config.fusion_size, hidden_size, bias=False)
@@ -55,3 +55,4 @@ class CHFNForSequenceClassification(MMBertForSequenceClassification):
     config_class = CHFNConfig
     fusion_class = CHFNFusion
     fuses_embeddings = True
+    fits_cuda_graph = True

@@ -11,11 +11,12 @@ class CMBertConfig(MMBertConfig):
     model_type = "cm-bert"
     word_aligned = True
 
-    fusion_size: int = setting(30, "common width of the modalities after their convolutions", at_least=1)
-    kernel_size: int = setting(3, "kernel size of those convolutions", at_least=1)
+    fusion_size: int = setting(30, "the width in which the modalities are joined", at_least=1)
+    kernel_size: int = setting(3, "kernel size of the convolutions over time", at_least=1)
     convolution_bias: bool = setting(True, "give those convolutions a bias")
     first_row_mean: bool = setting(True, "give the first token the clip's mean features, and not the paper's zeros")
     fusion_dropout: float = setting(0.1, "dropout in the fusion block", at_least=0, below=1)
+    attention_dropout: float = setting(0.0, "dropout on the fused attention", at_least=0, below=1)
 
     def check(self) -> None:
         super().check()

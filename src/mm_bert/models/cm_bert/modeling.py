@@ -36,6 +36,7 @@ class CMBertFusion(nn.Module):
         widths = {"text": hidden_size, **config.feature_dims}
         self.terms = nn.ModuleDict({name: ModalityAttention(width, config) for name, width in widths.items()})
         self.first_row_mean = config.first_row_mean
+        self.attention_dropout = nn.Dropout(config.attention_dropout)
         self.dense = nn.Linear(hidden_size, hidden_size)
         self.dropout = nn.Dropout(config.fusion_dropout)
         self.norm = nn.LayerNorm(hidden_size)
@@ -50,7 +51,8 @@ class CMBertFusion(nn.Module):
                 rows = torch.cat([rows.sum(dim=1, keepdim=True) / count.clamp_min(1), rows[:, 1:]], dim=1)
             scores = scores + self.terms[name](rows, token_mask) * (count > 0)
         attention = masked_softmax(scores, token_mask, token_mask)  # W_m
-        first = attention[:, :1] @ states + states[:, :1]  # X_att + X_t, for the one row that the head reads
+        # X_att + X_t, for the one row that the head reads.
+        first = self.attention_dropout(attention[:, :1]) @ states + states[:, :1]
         return Fused(self.norm(self.dropout(self.dense(first))), attention)
 
 
@@ -58,6 +60,7 @@ class CMBertForSequenceClassification(MMBertForSequenceClassification):
     config_class = CMBertConfig
     fusion_class = CMBertFusion
     fuses_embeddings = False
+    fits_cuda_graph = True
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, ModalityAttention):

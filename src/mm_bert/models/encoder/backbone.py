@@ -18,12 +18,22 @@ def new_backbone(text_config: PreTrainedConfig) -> PreTrainedModel:
     return _checked(backbone_class._from_config(text_config, **without_pooler))
 
 
-def load_backbone(name: str, **arguments: Any) -> PreTrainedModel:
+def load_backbone(name: str, keeps_pooler: bool = False, **arguments: Any) -> PreTrainedModel:
     backbone_class, without_pooler = _backbone_class(backbone_config(name, arguments))
-    arguments = NO_HUB_KERNELS | without_pooler | arguments
+    arguments = NO_HUB_KERNELS | dict.fromkeys(without_pooler, keeps_pooler) | arguments
     backbone, report = backbone_class.from_pretrained(name, output_loading_info=True, **arguments)
+    if keeps_pooler and (not without_pooler or any("pooler" in key for key in report["missing_keys"])):
+        raise InputError(f"{name} has no pretrained pooler for the head to start from. Use --head-dense new.")
     require_all_weights(name, report)
     return _checked(backbone)
+
+
+def take_pooler(backbone: PreTrainedModel) -> nn.Linear | None:
+    """Removes the pooler, if it was kept, and gives its dense layer."""
+    pooler = getattr(backbone, "pooler", None)
+    if pooler is not None:
+        backbone.pooler = None
+    return getattr(pooler, "dense", pooler)
 
 
 def encode(

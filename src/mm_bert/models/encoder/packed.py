@@ -46,12 +46,12 @@ def _run_layer(layer: Any, states: Tensor, layout: Packing | Rectangle, first_on
         strict=True,
     )
     dropout = attention.dropout.p if layer.training else 0.0
-    contexts = [_attend(*group, dropout) for group in groups]
+    contexts = [attend(*group, dropout) for group in groups]
     attended = _add_and_norm(layer.attention.output, layout.merge_heads(contexts, first_only), wanted)
     return _add_and_norm(layer.output, _widen(layer.intermediate, attended, attention.config), attended)
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, key_mask: Tensor, dropout: float) -> Tensor:
+def attend(query: Tensor, key: Tensor, value: Tensor, key_mask: Tensor, dropout: float) -> Tensor:
     if query.is_cpu and (dropout or torch.onnx.is_in_onnx_export()):
         # Here torch has no fused kernel, and its fallback makes twice the passes.
         scores = torch.where(key_mask, 0.0, -torch.inf).add(query @ key.mT, alpha=query.shape[-1] ** -0.5)

@@ -11,3 +11,4 @@ class LateForSequenceClassification(MMBertForSequenceClassification):
     config_class = LateConfig
     fusion_class = None
     fuses_embeddings = False
+    fits_cuda_graph = True

@@ -32,3 +32,4 @@ class MagBertForSequenceClassification(MMBertForSequenceClassification):
     config_class = MagBertConfig
     fusion_class = MagFusion
     fuses_embeddings = True
+    fits_cuda_graph = True

@@ -1,0 +1,1 @@
+"""MISA (Hazarika, Zimmermann and Poria, 2020)."""

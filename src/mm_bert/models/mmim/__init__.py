@@ -1,0 +1,1 @@
+"""MMIM (Han, Chen and Poria, 2021)."""
