@@ -7,9 +7,9 @@ mosi/label.csv. docs/results.md describes them. Use `--split validation` while c
 import argparse
 import json
 import warnings
-from functools import cache
 from pathlib import Path
 
+import corpora
 import datasets
 import numpy as np
 import torch
@@ -29,18 +29,8 @@ def needs_times():
     return MODELS[OPTIONS.model].config_class.word_aligned
 
 
-@cache
 def ravdess(label="label"):
-    folder = OPTIONS.data / "ravdess"
-    features = {"vision": folder / "face.csv"}
-    return mm_bert.load_dataset(
-        folder / "clips.csv", columns={"label": label}, features=features, word_times=needs_times()
-    )
-
-
-def mosi():
-    data = mm_bert.load_dataset(OPTIONS.data / "mosi" / "label.csv", modalities="text")
-    return {split: list(iter_clips(clips)) for split, clips in data.items()}
+    return corpora.ravdess(OPTIONS.data, label, needs_times())
 
 
 def trained(data, seed, **settings):
@@ -123,17 +113,11 @@ def beside_text(name, data):
 
 
 def paired():
-    """Each MOSI sentence gets a RAVDESS voice from the same split, and the label 0.6 x its own + 0.4 x the voice's."""
-    generator, data = np.random.default_rng(0), mosi()
-    for split, clips in data.items():
-        voices = list(iter_clips(ravdess()[split]))
-        for clip, index in zip(clips, generator.integers(len(voices), size=len(clips)), strict=True):
-            clip |= {"audio": voices[index]["audio"], "label": 0.6 * clip["label"] + 0.4 * voices[index]["label"]}
-    beside_text("The paired set", data)
+    beside_text("The paired set", corpora.paired_set(OPTIONS.data, needs_times()))
 
 
 def noise():
-    generator, data, offsets = np.random.default_rng(0), mosi(), {}
+    generator, data, offsets = np.random.default_rng(0), corpora.mosi_text(OPTIONS.data), {}
     for clip in (clip for clips in data.values() for clip in clips):
         offset = offsets.setdefault(clip["group"], generator.normal(size=NOISE_WIDTH))
         clip["audio"] = (offset + generator.normal(size=(NOISE_FRAMES, NOISE_WIDTH))).astype(np.float32)

@@ -20,13 +20,21 @@ import mm_bert
 from mm_bert.cli.allocator import keep_freed_memory
 from mm_bert.hub.loading import load_trained
 from mm_bert.training.optimization import make_accelerator
+from mm_bert.training.recipes import FAST
 from mm_bert.training.updates import Updater
 
 PEERS = "Peers' recipe"
 PREDICTION_ROUNDS = 2
 GPU_EPOCHS = 4
 SINGLE_CLIPS = 100
-EXPORTS = {"CHFN, ONNX": ("chfn", False), "CHFN, int8": ("chfn", True), "CM-BERT, int8": ("cm-bert", True)}
+STUDENT = {"backbone": FAST["backbone"]}
+EXPORTS = {
+    "CHFN, ONNX": ({}, False),
+    "CHFN, int8": ({}, True),
+    "CM-BERT, int8": ({"model": "cm-bert"}, True),
+    "Student: CHFN, int8": (STUDENT, True),
+    "Student: text alone, int8": (STUDENT | {"modalities": "text"}, True),
+}
 
 
 class Product:
@@ -84,10 +92,10 @@ def contenders(device):
 
 def exported_contenders(backbone, clips, folder):
     kinds = {}
-    for title, (model, int8) in EXPORTS.items():
-        for part in mm_bert.new_model(clips, model=model, backbone=backbone, max_length=MAX_TOKENS):
-            part.save_pretrained(folder / model)
-        mm_bert.export(folder / model, folder / title, int8=int8)
+    for title, (settings, int8) in EXPORTS.items():
+        for part in mm_bert.new_model(clips, **{"backbone": backbone, "max_length": MAX_TOKENS} | settings):
+            part.save_pretrained(folder / f"{title}, trained")
+        mm_bert.export(folder / f"{title}, trained", folder / title, int8=int8)
         kinds[title] = partial(Export, folder / title)
     return kinds
 

@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     from .training.new_model import new_model
     from .training.run import train
     from .training.trainer import Trainer
+    from .tuning.run import search
 
 __version__ = "0.2.0"
 
@@ -90,6 +91,7 @@ _LAZY_MODULES = {
     "load_clips": "data.loading",
     "load_dataset": "data.loading",
     "new_model": "training.new_model",
+    "search": "tuning.run",
     "train": "training.run",
     "with_lora": "training.lora",
 }
@@ -149,6 +151,7 @@ __all__ = [
     "predict",
     "push_to_hub",
     "register_model",
+    "search",
     "setting",
     "train",
     "with_lora",

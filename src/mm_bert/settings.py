@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import Field, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 from .errors import InputError
+
+TRUTHS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
 def setting(
@@ -39,3 +41,21 @@ def check_settings(owner: Any) -> None:
         if not isinstance(value, kind) or not rules["at_least"] <= value < rules["below"]:
             upper = f" and below {rules['below']}" if math.isfinite(rules["below"]) else ""
             raise InputError(f"{entry.name} must be {noun} of at least {rules['at_least']}{upper}, not {value!r}.")
+
+
+def kind_of(entry: Field) -> Any:
+    """Its type, without None."""
+    return (get_args(entry.type) or (entry.type,))[0]
+
+
+def value_for(entry: Field, given: Any) -> Any:
+    """A setting's value, from one that may have been typed as text."""
+    if not isinstance(given, str) or kind_of(entry) is str:
+        return given
+    if given.lower() == "none" and entry.default is None:
+        return None
+    try:
+        return TRUTHS[given.lower()] if kind_of(entry) is bool else kind_of(entry)(given)
+    except (KeyError, ValueError):
+        noun = {bool: "true or false", int: "a whole number", float: "a number"}[kind_of(entry)]
+        raise InputError(f"{entry.name} must be {noun}, not {given!r}.") from None

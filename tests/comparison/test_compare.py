@@ -6,8 +6,8 @@ from support.clips import QUICK, as_options
 
 import mm_bert
 from mm_bert import InputError
-from mm_bert.comparison.grid import variants_of
 from mm_bert.comparison.tables import as_latex
+from mm_bert.comparison.variants import Grid
 from mm_bert.evaluation import intervals
 from mm_bert.result_tables import FigureTable, as_markdown
 from mm_bert.training.interruption import TrainingInterrupted
@@ -61,12 +61,15 @@ def test_the_command_goes_on_where_it_was(cli, demo, backbone, tmp_path, monkeyp
     assert status == 0 and "MAG-BERT" in out and table.name in out
     assert runs == [0, 0, 0, 1, 1, 1, 1]
     results = [json.loads((tmp_path / name / "results.json").read_text()) for name in ("broken", "unbroken")]
+    for row in (row for each in results for row in each["datasets"][table.name]["rows"]):
+        del row["seconds"]
     assert results[0] == results[1]
     assert "epochs was 2, not 3" in cli(*command, tmp_path / "broken", "--epochs", 3)[2]
 
 
 def test_the_default_grid_is_the_papers_ablation():
-    assert [each.letters for each in variants_of(["chfn"], None, ["audio", "vision"])] == ["T", "T+A", "T+V", "T+A+V"]
+    variants = Grid(["chfn"], None, {}, {}).variants(["audio", "vision"])
+    assert [each.letters for each in variants] == ["T", "T+A", "T+V", "T+A+V"]
 
 
 def test_names_stay_text_in_markdown_and_latex():

@@ -22,6 +22,8 @@ def test_a_worked_example():
             "f1_has0": 4 / 6 * 0.75 + 2 / 6 * 0.5,
             "acc2_non0": 4 / 5,  # and not positive here
             "f1_non0": 0.8,
+            "acc2_neg0": accuracy_score(np.greater(true, 0), np.greater(predicted, 0)),
+            "f1_neg0": f1_score(np.greater(true, 0), np.greater(predicted, 0), average="weighted"),
         }
     )
 
@@ -31,6 +33,7 @@ def test_binary_metrics_equal_scikit_learns(pairs):
     predicted, true = np.array(pairs).T / 2
     metrics = compute_metrics(predicted, true)
     classes = {"has0": (true >= 0, predicted >= 0), "non0": (true[true != 0] > 0, predicted[true != 0] > 0)}
+    classes["neg0"] = true > 0, predicted > 0
     for name, sides in classes.items():
         assert metrics[f"acc2_{name}"] == pytest.approx(accuracy_score(*sides))
         assert metrics[f"f1_{name}"] == pytest.approx(f1_score(*sides, average="weighted"))

@@ -63,6 +63,7 @@ def test_the_numbers_are_the_models_own(model_name, backbone):
         np.testing.assert_allclose(np.hstack(list(explanation.attention.values())).sum(axis=1), np.ones(8), atol=1e-5)
     if model_name == "cm-bert":
         assert not np.allclose(explanation.word_weights["as scored"], explanation.word_weights["without audio"])
+        np.testing.assert_allclose(explanation.word_attention["without audio"].sum(axis=1), np.ones(8), atol=0.5)
     else:
         assert (explanation.shifts > 0).all() and (explanation.shifts <= model.config.shift_limit + 1e-6).all()
 

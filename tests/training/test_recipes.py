@@ -1,10 +1,12 @@
 import json
 
 import pytest
+import torch
 from accelerate import Accelerator
 from support.backbones import BACKBONE_TYPES
 from support.clips import QUICK, as_options, make_clips
 from support.models import assert_close, lively_model, scores_of
+from transformers import AutoModel, AutoTokenizer
 
 import mm_bert
 from mm_bert import InputError, TrainingArguments
@@ -47,8 +49,8 @@ def test_a_comparison_gives_its_control_the_same_recipe(backbone, small_demo, tm
     settings = {"recipe": "paper", "backbone": backbone, "modalities": "T+A", "seeds": 1, **QUICK}
     mm_bert.compare(small_demo, tmp_path, models=["cm-bert"], **settings)
     assert [settings_in(run)["loss"] for run in tmp_path.glob("*/data/*")] == ["mse", "mse"]
-    with pytest.raises(InputError, match="differs between models"):
-        mm_bert.compare(small_demo, tmp_path, models=["chfn", "cm-bert"], **settings)
+    mm_bert.compare(small_demo, tmp_path, models=["chfn", "cm-bert"], **settings)
+    assert sorted(settings_in(run)["loss"] for run in tmp_path.glob("*/data/*")) == ["auto", "auto", "mse", "mse"]
 
 
 def test_a_run_resumes_from_a_record_that_names_no_neutral_setting(backbone, small_demo, tmp_path):
@@ -85,3 +87,21 @@ def test_with_no_dropout_training_sees_the_scores_of_prediction(backbone):
     Updater(model, processor, clips, TrainingArguments(backbone_dropout=0.0, cpu=True), Accelerator(cpu=True))
     assert model.training
     assert_close(scores_of(model, processor, clips), expected)
+
+
+def test_the_head_can_be_the_pretrained_pooler_or_have_no_dense_layer(backbone, tmp_path):
+    pretrained = AutoModel.from_pretrained(backbone)
+    for part in (pretrained, AutoTokenizer.from_pretrained(backbone)):
+        part.save_pretrained(tmp_path / "pooled")
+    model, _ = mm_bert.new_model(make_clips(), backbone=tmp_path / "pooled", recipe="paper", audio_kernel_size=5)
+    assert torch.equal(model.head.dense.weight, pretrained.pooler.dense.weight) and model.backbone.pooler is None
+    assert [each.convolution.kernel_size for each in model.fusion.encoders.values()] == [(5,), (3,)]
+
+    model, _ = mm_bert.new_model(make_clips(), backbone=backbone, model="cm-bert", recipe="paper")
+    model.save_pretrained(tmp_path / "plain")
+    assert list(AutoModel.from_pretrained(tmp_path / "plain").head.state_dict()) == ["out.weight", "out.bias"]
+    assert model.fusion.attention_dropout.p == 0.3
+
+    AutoModel.from_pretrained(backbone, add_pooling_layer=False).save_pretrained(tmp_path / "pooled")
+    with pytest.warns(mm_bert.InputWarning, match="no pretrained pooler"):
+        mm_bert.new_model(make_clips(), backbone=tmp_path / "pooled", recipe="paper")

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..jsonfiles import to_json
 from ..models.registry import MODELS
 from ..training.arguments import NOT_FOR_A_GRID
-from .options import add_data_options, data_options, data_source, given, names
+from .options import Merge, add_data_options, data_options, data_source, given, names, setting_and_values
 from .printing import print_tables
 from .training_options import add_training_options, training_settings
 
@@ -25,6 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         metavar="SET",
         help="such as text,audio, T+A+V or A (default: every set with text)",
+    )
+    grid.add_argument(
+        "--vary",
+        type=setting_and_values,
+        action=Merge,
+        metavar="NAME=A,B",
+        help="try each value of a setting, and test it against the first; may be repeated",
     )
     grid.add_argument("--seeds", type=int, metavar="N", help="runs of each variant (default: 5)")
     grid.add_argument("--split", choices=("validation", "test"), help="the split to report (default: test)")
@@ -45,6 +52,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if "models" in settings:
         settings["models"] = names(",".join(settings["models"]))
+    if "vary" in arguments:
+        settings["vary"] = {name: names(values) for name, values in arguments.vary.items()}
     by_split = data_source(arguments.data)
     report = compare(
         by_split if isinstance(by_split, dict) else arguments.data,

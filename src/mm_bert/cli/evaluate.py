@@ -12,7 +12,7 @@ from ..data.loading import join_splits, open_source, require_label_column
 from ..data.options import load_each
 from ..data.splits import split_named
 from ..errors import InputError
-from ..evaluation.scoring import report_on
+from ..evaluation.scoring import DAMAGE_LEVELS, report_on
 from ..evaluation.unseen import choose_clips
 from ..formatting import figure, interval, metric_title
 from ..hub.loading import training_data_of
@@ -33,6 +33,7 @@ from .options import (
 )
 from .printing import print_tables
 
+PLOT_FILE = Path("robustness.png")
 RELIES = {True: "the model relies on it", False: "no clear reliance"}
 
 
@@ -46,9 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
     parser.add_argument("--reliance", action="store_true", help="also score with each modality shuffled between clips")
     parser.add_argument(
+        "--robustness", action="store_true", help="also score with dropped frames, noise, no modality and wrong words"
+    )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help=f"the .png for those curves (default: {PLOT_FILE})")
+    parser.add_argument(
         "--predictions", type=Path, metavar="FILE", help="write each clip's score, as .csv, .xlsx or .jsonl"
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace that file if an earlier run wrote it")
+    parser.add_argument("--overwrite", action="store_true", help="replace those files if an earlier run wrote them")
     add_data_options(parser)
 
 
@@ -59,8 +64,14 @@ def run(arguments: argparse.Namespace) -> None:
         inputs += [file for each in inputs if Path(each).is_dir() for file in Path(each).iterdir()]
         inputs += [*given(arguments, ["transcripts", "folds"]).values(), *getattr(arguments, "features", {}).values()]
         check_output_file(arguments.predictions, SUFFIXES, is_results_file, arguments.overwrite, inputs)
-    elif arguments.overwrite:
-        raise InputError("--overwrite has no effect without --predictions. Leave it out.")
+    elif arguments.overwrite and not arguments.robustness:
+        raise InputError("--overwrite has no effect without --predictions or --robustness. Leave it out.")
+    if arguments.robustness:
+        from ..evaluation.robustness_plot import draw_robustness, is_our_plot  # Matplotlib takes a while to load
+
+        check_output_file(arguments.plot or PLOT_FILE, [".png"], is_our_plot, arguments.overwrite)
+    elif arguments.plot:
+        raise InputError("--plot has no effect without --robustness. Leave it out.")
     asked = arguments.split and ("all" if arguments.split.lower() == "all" else split_named(arguments.split))
     model, processor = load_model(arguments)
     if getattr(arguments, "task", model.config.target.task) != model.config.target.task:
@@ -84,11 +95,13 @@ def run(arguments: argparse.Namespace) -> None:
     )
     clips = subset(everything, chosen.positions)
     target = target_for(facts, everything)
-    report = report_on(model, processor, clips, target, arguments.reliance, scoring)
+    report = report_on(model, processor, clips, target, scoring, arguments.reliance, arguments.robustness)
     report["left_out"] = chosen.left_out
     predictions = report.pop("predictions")
     if arguments.predictions:
         write_results(arguments.predictions, lambda: predictions)
+    if report.get("robustness"):
+        draw_robustness(report, target.main_metric, arguments.plot or PLOT_FILE)
     if arguments.json:
         print(to_json(report))
         return
@@ -118,3 +131,11 @@ def _tables(report: dict[str, Any], target: Target, title: str, split: str) -> I
         ]
         header = ["shuffled", main, second, f"95% interval of the change in {metric_title(main)}", "verdict"]
         yield FigureTable("With one modality shuffled", header, rows)
+    if curves := report.get("robustness"):
+        main = target.main_metric
+        rows = [
+            [name, figure(report[main]), *(figure(point[main]) + " *" * point["is_worse"] for point in points)]
+            for name, points in curves.items()
+        ]
+        title = f"The {metric_title(main)} at each level of damage; * marks one that is clearly worse"
+        yield FigureTable(title, ["damage", "0", *(f"{level:g}" for level in DAMAGE_LEVELS)], rows)

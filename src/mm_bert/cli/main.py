@@ -19,7 +19,7 @@ from mm_bert_command.outline import OUTLINE_FILE, Parser, main_parser, outline_o
 from .. import __version__
 from ..errors import InputError, InputWarning
 from ..formatting import printable
-from . import cache, compare, distill, evaluate, explain, export, inspect, predict, serve, train
+from . import cache, compare, distill, evaluate, explain, export, inspect, predict, search, serve, train
 from .allocator import keep_freed_memory
 
 COMMANDS = {
@@ -28,6 +28,7 @@ COMMANDS = {
     "predict": predict,
     "inspect": inspect,
     "compare": compare,
+    "search": search,
     "distill": distill,
     "explain": explain,
     "export": export,
@@ -50,7 +51,7 @@ def write_outline() -> None:
 
 def main(argv: Sequence[str] | None = None, owns_process: bool = False) -> int:
     arguments = make_parser()[0].parse_args(argv)
-    if owns_process and arguments.command in ("train", "compare", "distill"):
+    if owns_process and arguments.command in ("train", "compare", "search", "distill"):
         keep_freed_memory()
     try:
         with _plain_messages():

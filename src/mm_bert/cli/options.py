@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import Field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from ..data.options import DATA_OPTIONS, IdleOption
 from ..data.splits import SPLIT_OF
@@ -14,14 +14,14 @@ from ..media.settings import ExtractorSettings
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
 from ..processing.processor import MMBertProcessor
-from ..settings import settings_of
+from ..settings import kind_of, settings_of
 from ..targets.kinds import KINDS
 from ..training.recipes import ADDITIONS
 
 
 def add_setting(group: Any, entry: Field, default: object) -> None:
     """An option for a field made with `setting`. It reaches the namespace only when it is given."""
-    kind = (get_args(entry.type) or (entry.type,))[0]
+    kind = kind_of(entry)
     how: dict[str, Any] = {"type": kind, "choices": entry.metadata["choices"]}
     if kind is bool:
         how = {"action": argparse.BooleanOptionalAction if entry.default or entry.name in ADDITIONS else "store_true"}
@@ -194,3 +194,10 @@ def pairs(text: str) -> list[tuple[str, str]]:
     if not all("=" in pair for pair in names(text)):
         raise argparse.ArgumentTypeError(f"expected pairs such as a=b,c=d, not {text!r}")
     return [(key.strip(), value.strip()) for key, value in (pair.split("=", 1) for pair in names(text))]
+
+
+def setting_and_values(text: str) -> list[tuple[str, str]]:
+    name, _, values = text.partition("=")
+    if not name or not values:
+        raise argparse.ArgumentTypeError(f"expected a setting and its values, such as epochs=3,5, not {text!r}")
+    return [(name.strip().replace("-", "_"), values)]

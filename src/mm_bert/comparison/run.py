@@ -16,13 +16,13 @@ from ..outputs import OutputFolder
 from ..result_tables import as_markdown
 from ..training.arguments import ALL_MODALITIES
 from ..training.data_checks import LABEL_OPTIONS, TrainingData
-from .curves import draw_convergence
-from .grid import shared_settings, variants_of
+from .figures import draw_convergence, draw_errors
 from .study import Study
 from .tables import as_latex, tables_of
+from .variants import Grid
 
 RUNS_FOLDER = "comparison-runs"
-RESULT_FILES = ("results.json", "results.md", "results.tex", "convergence.png")
+RESULT_FILES = ("results.json", "results.md", "results.tex", "convergence.png", "errors.png")
 
 
 def compare(
@@ -31,6 +31,7 @@ def compare(
     *,
     models: Sequence[str] = ("chfn",),
     modalities: Sequence[str] | None = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
     seeds: int = 5,
     split: str = "test",
     folds_by_group: int | None = None,
@@ -42,6 +43,7 @@ def compare(
     Args:
         data: what `train` takes, a list of paths, or a dict from names to what `train` takes.
         modalities: sets such as "text,audio". By default, every set that the data allows.
+        vary: settings, each with the values to try. Every combination is tested against that of the first values.
         split: the split to report. Use "validation" while choosing settings.
         folds_by_group: cross-validate over this many folds of videos or speakers, and pool the scores. They hold
             every clip, or with `split="validation"` only those of training and validation.
@@ -49,12 +51,12 @@ def compare(
         settings: the recipe, training arguments and config fields, for every run, and any option of `load_dataset`.
 
     Returns:
-        What `results.json` holds. `results.md`, `results.tex` and `convergence.png` are written beside it.
+        What `results.json` holds. `results.md`, `results.tex` and two figures are written beside it.
     """
     models = [models] if isinstance(models, str) else models
     modalities = [modalities] if isinstance(modalities, str) else modalities
     loading = {name: settings.pop(name) for name in DATA_OPTIONS if name in settings and name != "cpu"}
-    settings = shared_settings(settings, models)
+    grid = Grid(models, modalities, vary or {}, settings)
     if seeds < 1 or split not in ("validation", "test"):
         raise InputError("A comparison needs at least one seed, and the split validation or test.")
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
@@ -66,19 +68,14 @@ def compare(
             raise InputError(f"{path} holds something other than a comparison. Name another folder.")
         folder.require_replaceable(RESULT_FILES)
         named = _loaded(_named(data), loading, models, modalities, settings.get("cpu", False))
-        studies = [
-            Study(
-                name,
-                each,
-                split,
-                folds_by_group,
-                variants_of(models, modalities, list(each.facts.feature_dims)),
-                settings,
-            )
-            for name, each in named.items()
-        ]
+        studies = [Study(name, each, split, folds_by_group, grid) for name, each in named.items()]
         of_labels = {name: loading[name] for name in sorted(LABEL_OPTIONS) if name in loading}
-        report: dict[str, Any] = {"seeds": seeds, "settings": settings | of_labels, "datasets": {}}
+        report: dict[str, Any] = {
+            "seeds": seeds,
+            "settings": grid.settings | of_labels,
+            "vary": grid.vary,
+            "datasets": {},
+        }
         for study in studies:
             runs = path / RUNS_FOLDER / re.sub(r"\W+", "-", study.name)
             report["datasets"][study.title] = study.run(runs, seeds, keep_models)
@@ -87,6 +84,7 @@ def compare(
             for name, render in {"results.md": as_markdown, "results.tex": as_latex}.items():
                 (drafts / name).write_text("\n".join(map(render, tables_of(report))), encoding="utf-8")
             draw_convergence(report, drafts / "convergence.png")
+            draw_errors(report, drafts / "errors.png")
     return report
 
 

@@ -1,5 +1,6 @@
 """The comparison on one dataset."""
 
+import math
 import sys
 from collections.abc import Sequence
 from itertools import product
@@ -12,17 +13,21 @@ from ..data.access import groups_of
 from ..data.labels import encoded_labels
 from ..data.seen import SeenClips
 from ..data.splits import SPLITS
+from ..data.standard import describe_other_sizes
 from ..data.wholes import Wholes
 from ..errors import InputError
 from ..evaluation.intervals import GroupBootstrap
 from ..formatting import printable
 from ..hub.loading import require_trained
 from ..processing.processor import MMBertProcessor
+from ..targets.number import Number
 from ..training.data_checks import TrainingData, fitted_target
 from ..training.overlap import without_earlier_clips
 from .cross_validation import folded
-from .grid import Variant, run_once
+from .one_run import Run, run_once
+from .published import published_rows
 from .summary import summarise
+from .variants import Grid, Variant
 
 
 class Study:
@@ -34,13 +39,12 @@ class Study:
         data: TrainingData,
         split: str,
         folds: int | None,
-        variants: Sequence[Variant],
-        settings: dict[str, Any],
+        grid: Grid,
     ) -> None:
-        self.name, self.variants, self.settings = name, variants, settings
+        self.name, self.grid, self.variants = name, grid, grid.variants(list(data.facts.feature_dims))
         self.title = f"{name} (synthetic)" if data.facts.synthetic else name
         earlier = SeenClips()
-        if start := settings.get("init_from"):
+        if start := grid.settings.get("init_from"):
             require_trained(str(start))
             earlier = SeenClips.of(MMBertProcessor.from_pretrained(start))
         # Each part is trained on once for each variant and seed, and its `scored` split is reported.
@@ -62,30 +66,45 @@ class Study:
         labels = np.concatenate([encoded_labels(clips, target)[wholes.firsts] for clips, wholes in pairs])
         groups = [group for clips, wholes in pairs for group in wholes.of_firsts(groups_of(clips))]
         self.bootstrap = GroupBootstrap(labels, groups, target)
+        self.titles = {variant: grid.title_of(variant, target) for variant in self.variants}
+        sizes = {split: len(clips) for split, clips in data.splits.items()}
+        is_standard = not data.facts.drawn and not describe_other_sizes(data.facts.corpus, sizes)
+        is_comparable = is_standard and folds is None and split == "test" and target == Number()
+        self.published = published_rows(data.facts.title, grid.models) if is_comparable else []
 
     def run(self, folder: Path, seeds: int, keep_models: bool) -> dict[str, Any]:
-        scores: dict[Variant, list] = {variant: [] for variant in self.variants}
-        histories: dict[Variant, list] = {variant: [] for variant in self.variants}
-        notes: list[str] = []
+        runs: dict[Variant, list[Run]] = {variant: [] for variant in self.variants}
+        scores: dict[Variant, list[np.ndarray]] = {variant: [] for variant in self.variants}
         # Seeds are outermost, so that a variant that cannot be trained shows early.
         for number, (seed, variant) in enumerate(product(range(seeds), self.variants), start=1):
-            if self.settings.get("progress", True):
+            if self.grid.settings.get("progress", True):
                 print(f"{printable(self.title)}: run {number} of {seeds * len(self.variants)}", file=sys.stderr)
-            settings, pooled = variant.settings(self.settings) | {"seed": seed}, []
+            settings, pooled = self.grid.settings_of(variant) | {"seed": seed}, []
             for ending, part in self.parts.items():
-                results, by_split = run_once(
-                    part, folder / f"{variant.folder_name}-{seed}{ending}", settings, keep_models
-                )
-                pooled.append(Wholes(part.splits[self.scored]).scores(by_split[self.scored]))
-                histories[variant].append(results["history"])
-                notes += results["data"].get("notes", [])
+                run = run_once(part, folder / f"{self.grid.folder_of(variant)}-{seed}{ending}", settings, keep_models)
+                pooled.append(Wholes(part.splits[self.scored]).scores(run.scores[self.scored]))
+                runs[variant].append(run)
             scores[variant].append(np.concatenate(pooled))
-        rows, target = summarise(self.bootstrap, scores, self.settings), self.bootstrap.target
+        figures, target = summarise(self.bootstrap, scores, self.grid), self.bootstrap.target
+        notes = [note for own in runs.values() for run in own for note in run.results["data"].get("notes", [])]
         return {
             "split": self.description,
             "groups": self.bootstrap.groups,
-            "rows": [row | {"histories": each} for row, each in zip(rows, histories.values(), strict=True)],
+            "rows": [self._identity(each) | figures[each] | _of_runs(runs[each]) for each in self.variants],
+            "published": self.published,
             "constant_guess": target.constant_guess(self.bootstrap.labels),
             "main_metrics": [target.main_metric, target.second_metric],
             "notes": list(dict.fromkeys(notes)),
         }
+
+    def _identity(self, variant: Variant) -> dict[str, Any]:
+        return {"model": self.titles[variant], "modalities": variant.letters, "varied": dict(variant.changes)}
+
+
+def _of_runs(runs: Sequence[Run]) -> dict[str, Any]:
+    known = [run.seconds for run in runs if not math.isnan(run.seconds)]
+    return {
+        "parameters": None if math.isnan(runs[0].parameters) else int(runs[0].parameters),
+        "seconds": float(np.mean(known)) if known else None,
+        "histories": [run.results["history"] for run in runs],
+    }

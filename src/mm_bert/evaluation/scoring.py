@@ -19,9 +19,12 @@ from ..inference.scoring import ScoringOptions, predict
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.processor import MMBertProcessor
 from ..targets.base import Target
+from .damage import Damaged, damages
 from .intervals import GroupBootstrap, Resampled
 from .shuffling import Shuffled
 from .unseen import NO_HASHES, fingerprint_of, unseen_among
+
+DAMAGE_LEVELS = (0.1, 0.25, 0.5, 0.75, 1.0)
 
 
 def evaluate(
@@ -57,18 +60,21 @@ def evaluate_in_detail(
     clips: Any,
     *,
     reliance: bool = False,
+    robustness: bool = False,
     include_seen: bool = False,
     label_range: Sequence[float] | None = None,
     **options: Unpack[ScoringOptions],
 ) -> dict[str, Any]:
     """As `evaluate`, with the metrics' `intervals`, those of a `constant_guess`, and each clip's `predictions`.
 
-    With `reliance`, the clips are also scored with each modality shuffled between them.
+    With `reliance`, the clips are also scored with each modality shuffled between them. With `robustness`, they are
+    also scored with dropped frames, noise, a missing modality and wrong words, each at several levels.
     """
     check_features(processor, clips, options.get("without", ()))
     target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
     chosen = _clips_to_score(model, processor, clips, include_seen)
-    return report_on(model, processor, chosen, target, reliance, options) | {"left_out": len(clips) - len(chosen)}
+    report = report_on(model, processor, chosen, target, options, reliance=reliance, robustness=robustness)
+    return report | {"left_out": len(clips) - len(chosen)}
 
 
 def _clips_to_score(model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, include_seen: bool) -> Any:
@@ -105,8 +111,9 @@ def report_on(
     processor: MMBertProcessor,
     clips: Any,
     target: Target,
-    reliance: bool,
     options: ScoringOptions,
+    reliance: bool,
+    robustness: bool,
 ) -> dict[str, Any]:
     """The report on exactly these clips."""
     wholes = Wholes(clips)
@@ -118,14 +125,24 @@ def report_on(
     _warn_of_no_skill(target, report, labels)
     report |= {"intervals": bootstrap.intervals(scored), "constant_guess": target.constant_guess(labels)}
     report |= {"clips": len(labels), "groups": bootstrap.groups}
+    used = [name for name in processor.feature_dims if name not in options.get("without", ())]
+
+    def change_with(altered: Any) -> dict[str, Any]:
+        others = _scores(model, processor, altered, target, options | {"allow_unlike_features": True})
+        return _change(bootstrap, scored, bootstrap.score([wholes.scores(others)]))
+
     if reliance:
-        used = [name for name in processor.feature_dims if name not in options.get("without", ())]
         row_kinds = {name: processor.row_kinds.get(name) for name in used}
         report["reliance"] = {}
         for name in ["text"] * processor.uses_text + used:
-            others = _scores(model, processor, Shuffled(clips, name, row_kinds), target, options)
-            shuffled = bootstrap.score([wholes.scores(others)])
-            report["reliance"][name] = _reliance(bootstrap, scored, shuffled)
+            change = change_with(Shuffled(clips, name, row_kinds))
+            change["relies"] = change.pop("is_worse")
+            report["reliance"][name] = change
+    if robustness:
+        report["robustness"] = {
+            name: [{"level": level} | change_with(Damaged(clips, used, damage, level)) for level in DAMAGE_LEVELS]
+            for name, damage in damages(processor, used, clips).items()
+        }
     texts = column_of(clips, "text")
     rows = zip(
         wholes.ids,
@@ -141,9 +158,9 @@ def report_on(
     return report
 
 
-def _reliance(bootstrap: GroupBootstrap, scored: Resampled, shuffled: Resampled) -> dict[str, Any]:
+def _change(bootstrap: GroupBootstrap, scored: Resampled, altered: Resampled) -> dict[str, Any]:
     target = bootstrap.target
-    change = bootstrap.difference(shuffled, scored, target.main_metric)
-    found = {metric: float(shuffled.estimates[metric][0]) for metric in (target.main_metric, target.second_metric)}
-    is_worse = (change.mean < 0) == target.higher_is_better
-    return found | {f"{target.main_metric}_change": asdict(change), "relies": change.is_clear and is_worse}
+    change = bootstrap.difference(altered, scored, target.main_metric)
+    found = {metric: float(altered.estimates[metric][0]) for metric in (target.main_metric, target.second_metric)}
+    is_worse = change.is_clear and (change.mean < 0) == target.higher_is_better
+    return found | {f"{target.main_metric}_change": asdict(change), "is_worse": is_worse}

@@ -31,7 +31,13 @@ class Explanation:
     effects: dict[str, np.ndarray] = field(default_factory=dict)
     attention: dict[str, np.ndarray] = field(default_factory=dict)  # CHFN: (words, frames) for each modality
     shifts: np.ndarray | None = None  # CHFN and MAG-BERT: each word's shift, over its own length
-    word_weights: dict[str, np.ndarray] = field(default_factory=dict)  # CM-BERT: with and without each modality
+    # CM-BERT: (words, words), as scored and without each modality.
+    word_attention: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def word_weights(self) -> dict[str, np.ndarray]:
+        """The first token's attention, which is what reaches the score."""
+        return {name: attention[0] for name, attention in self.word_attention.items()}
 
 
 @torch.no_grad()
@@ -70,7 +76,9 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
     if processor.word_aligned and attention.shape[1] == len(word_indices):
         outputs = {"as scored": output}
         outputs |= {f"without {name}": model(**batch | {name: None}, output_attentions=True) for name in present}
-        explanation.word_weights = {name: members @ _first(each.fusion_attention)[0] for name, each in outputs.items()}
+        explanation.word_attention = {
+            name: means @ _first(each.fusion_attention) @ members.T for name, each in outputs.items()
+        }
     elif attention.shape == (len(word_indices), sum(lengths)):
         parts = np.split(means @ attention, np.cumsum(lengths)[:-1], axis=1)
         explanation.attention = {

@@ -21,6 +21,10 @@ TITLES = {"mult": "MulT", "self-mm": "Self-MM"}  # those that are not in capital
 TARGET_FIELDS = ("problem_type", "id2label", "label_range", "target_details")
 
 
+def model_title(model_type: str) -> str:
+    return TITLES.get(model_type, model_type.upper())
+
+
 class MMBertConfig(Shareable, PreTrainedConfig):
     """A text backbone, and the width of each other modality. A width of 0 leaves that modality out.
 
@@ -71,9 +75,7 @@ class MMBertConfig(Shareable, PreTrainedConfig):
         """Names what was added to a paper's model, so that nobody cites the one for the other."""
         if not self.feature_dims:
             return "Text-only model"
-        return TITLES.get(self.model_type, self.model_type.upper()) + " + direct path" * (
-            self.direct_path and not self.is_plain_reference
-        )
+        return model_title(self.model_type) + " + direct path" * (self.direct_path and not self.is_plain_reference)
 
     @property
     def feature_dims(self) -> dict[str, int]:

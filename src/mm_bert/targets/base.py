@@ -180,6 +180,10 @@ class Target(ABC):
     def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
         """An undefined metric is NaN."""
 
+    def errors(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """How far each clip's scores lie from its label."""
+        return np.abs(scores - labels).reshape(len(labels), -1).mean(axis=1)
+
     def breakdown(self, scores: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         """The figures that are tables, such as those of each class."""
         return {}

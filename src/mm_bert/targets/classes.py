@@ -98,6 +98,9 @@ class Classes(Target):
     def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
         return nn.functional.cross_entropy(logits, scores)
 
+    def errors(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return 1 - scores[np.arange(len(labels)), labels]
+
     def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
         predicted = scores.argmax(axis=1)
         confusion = confusion_matrix(predicted, labels, len(self.names))

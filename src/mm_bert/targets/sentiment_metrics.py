@@ -22,6 +22,8 @@ def mosi_metrics(predicted: np.ndarray, true: np.ndarray, label_range: Sequence[
         "f1_has0": weighted_f1(predicted >= 0, true >= 0),
         "acc2_non0": accuracy(predicted[polar] > 0, true[polar] > 0),
         "f1_non0": weighted_f1(predicted[polar] > 0, true[polar] > 0),
+        "acc2_neg0": accuracy(predicted > 0, true > 0),  # as CM-BERT's code counts
+        "f1_neg0": weighted_f1(predicted > 0, true > 0),
     }
 
 

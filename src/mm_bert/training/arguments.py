@@ -3,10 +3,11 @@
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import Field, dataclass, replace
 from typing import Any, Self
 
 from ..errors import InputError
+from ..models.configuration import MMBertConfig
 from ..models.registry import model_class_named
 from ..processing.features import MODALITIES, names_text, parse_modalities
 from ..settings import check_settings, setting, settings_of
@@ -16,9 +17,9 @@ from .warm_start import architecture_of, with_classifier_as_backbone
 ALL_MODALITIES = ",".join(["text", *MODALITIES])
 FEWEST_STEPS, MOST_EPOCHS = 160, 20  # five epochs of a hundred clips would end before the head has moved
 LARGE_DATA = 5000  # training clips; past this, later epochs only overfit
-# A comparison sets these itself, or has no use for them.
-NOT_FOR_A_GRID = {"model", "modalities", "seed", "skip_test", "overwrite", "resume"}
-NOT_FOR_A_GRID |= {"push_to_hub", "hub_model_id", "hub_public"}
+# A search, or a comparison, sets these itself or has no use for them.
+NOT_FOR_A_SEARCH = {"skip_test", "overwrite", "resume", "push_to_hub", "hub_model_id", "hub_public"}
+NOT_FOR_A_GRID = {*NOT_FOR_A_SEARCH, "model", "modalities", "seed"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +75,8 @@ class TrainingArguments(Recipe):
 
     def __post_init__(self) -> None:
         check_settings(self)
-        model_class_named(self.model)
+        if model_class_named(self.model).config_class.needs_text and not self.uses_text:
+            raise InputError(f"{self.model} relates each modality to the words, so the modalities must include text.")
         if (self.hub_model_id or self.hub_public) and not self.push_to_hub:
             raise InputError("hub_model_id and hub_public have no effect without push_to_hub.")
         if self.overwrite and self.resume:
@@ -139,3 +141,8 @@ def split_settings(settings: dict[str, Any]) -> tuple[TrainingArguments, dict[st
             )
             raise InputError(f"{arguments.model} has no setting {name!r}.{hint}")
     return arguments, {name: value for name, value in settings.items() if name not in own}
+
+
+def settings_for(config_class: type[MMBertConfig]) -> dict[str, Field]:
+    """Every setting of a run of that model, by name."""
+    return {entry.name: entry for owner in (TrainingArguments, config_class) for entry in settings_of(owner)}

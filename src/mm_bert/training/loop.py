@@ -29,6 +29,10 @@ from .interruption import TrainingInterrupted, stop_requests
 from .updates import LossFunction, Updater
 
 
+class Diverged(InputError):
+    """The weights are no longer finite."""
+
+
 @dataclass
 class TrainingLoop:
     model: MMBertForSequenceClassification
@@ -147,4 +151,4 @@ def predict_on_all_processes(
 
 def _require_finite(value: float, what: str, step: int) -> None:
     if not math.isfinite(value):
-        raise InputError(f"{what} is not finite at step {step}, so training stopped. Lower the learning rates.")
+        raise Diverged(f"{what} is not finite at step {step}, so training stopped. Lower the learning rates.")

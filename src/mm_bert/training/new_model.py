@@ -50,8 +50,6 @@ def build_model(
             raise InputError(f"The modalities include {name}, but the training split has no {name!r} features.")
     widths: dict[str, Any] = {f"{name}_dim": facts.feature_dims[name] for name in names}
     model_class = model_class_named(arguments.model)
-    if model_class.config_class.needs_text and not arguments.uses_text:
-        raise InputError(f"{arguments.model} relates each modality to the words, so the modalities must include text.")
     fields = {"word_aligned": model_class.config_class.word_aligned, "extractors": facts.extractors, **widths}
     fields["row_kinds"] = {name: facts.row_kinds[name] for name in names}
     fields["feature_columns"] = {name: found for name, found in facts.feature_columns.items() if name in names}

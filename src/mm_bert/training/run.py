@@ -1,5 +1,6 @@
 """`train`: from data to a folder with the best model."""
 
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any, Unpack
 
@@ -33,7 +34,13 @@ def train(data: Any, output: str | PathLike[str], **options: Unpack[TrainOptions
     Returns:
         What `metrics.json` holds: the validation and test metrics, the best epoch, and each epoch's history.
     """
-    settings: dict[str, Any] = dict(options)
+    return train_with(Trainer, data, output, options)
+
+
+def train_with(
+    make_trainer: Callable[..., Trainer], data: Any, output: str | PathLike[str] | None, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    settings = dict(options)
     loading = pop_data_options(settings)
     model, processor = _given_model(settings)
     arguments, config_fields = split_settings(settings)
@@ -45,7 +52,7 @@ def train(data: Any, output: str | PathLike[str], **options: Unpack[TrainOptions
             target = fitted_target(data.splits, data.facts)
             torch.manual_seed(arguments.seed)
             model, processor = build_model(data.splits["train"], data.facts, target, arguments, config_fields)
-        return Trainer(model, processor, arguments, data, output).train_in(folder)
+        return make_trainer(model, processor, arguments, data, output).train_in(folder)
 
 
 def pop_data_options(settings: dict[str, Any]) -> dict[str, Any]:

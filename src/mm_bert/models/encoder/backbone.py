@@ -2,12 +2,13 @@
 
 import copy
 import inspect
+import warnings
 from typing import Any
 
 from torch import Tensor, nn
 from transformers import MODEL_MAPPING, PreTrainedConfig, PreTrainedModel
 
-from ...errors import InputError
+from ...errors import InputError, InputWarning
 from ...pretrained import NO_HUB_KERNELS, backbone_config, require_all_weights
 from .grouping import run_in_groups
 from .packed import PACKED_MODEL_TYPES, encode_packed
@@ -23,7 +24,9 @@ def load_backbone(name: str, keeps_pooler: bool = False, **arguments: Any) -> Pr
     arguments = NO_HUB_KERNELS | dict.fromkeys(without_pooler, keeps_pooler) | arguments
     backbone, report = backbone_class.from_pretrained(name, output_loading_info=True, **arguments)
     if keeps_pooler and (not without_pooler or any("pooler" in key for key in report["missing_keys"])):
-        raise InputError(f"{name} has no pretrained pooler for the head to start from. Use --head-dense new.")
+        warnings.warn(f"{name} has no pretrained pooler, so the head starts from random.", InputWarning, stacklevel=2)
+        take_pooler(backbone)
+        report["missing_keys"] = {key for key in report["missing_keys"] if "pooler" not in key}
     require_all_weights(name, report)
     return _checked(backbone)
 

@@ -1,0 +1,1 @@
+"""Searches for good settings, on validation data."""
