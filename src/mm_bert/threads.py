@@ -18,24 +18,29 @@ def map_on_threads(
     function: Callable[[Batch], Result], batches: Sequence[Batch], device: torch.device
 ) -> Generator[Result, None, None]:
     """`map`, on workers among which torch's threads are divided."""
-    with STARTING_WORKERS:
-        threads = torch.get_num_threads()
-    most = min(MOST_WORKERS, len(batches) // 2) if device.type == "cpu" else 1
-    workers = max((count for count in range(1, most + 1) if threads % count == 0), default=1)
+    workers = worker_count(device, len(batches) // 2)
     if workers == 1:
         yield from map(function, batches)
         return
     pool = ThreadPoolExecutor(workers)
     try:
-        _start_workers(pool, workers, threads // workers)
+        start_workers(pool, workers)
         yield from pool.map(function, batches)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _start_workers(pool: ThreadPoolExecutor, workers: int, threads_each: int) -> None:
+def worker_count(device: torch.device, most: int = MOST_WORKERS) -> int:
+    """The most workers among which torch's threads divide evenly."""
+    with STARTING_WORKERS:
+        threads = torch.get_num_threads()
+    most = min(MOST_WORKERS, most) if device.type == "cpu" else 1
+    return max((count for count in range(1, most + 1) if threads % count == 0), default=1)
+
+
+def start_workers(pool: ThreadPoolExecutor, workers: int) -> None:
     """A thread that sets its count also sets that of every later thread, so the count is put back at once."""
-    everyone = Barrier(workers)
+    everyone, threads_each = Barrier(workers), torch.get_num_threads() // workers
 
     def start(worker: int) -> None:
         torch.get_num_threads()  # a thread's first call sets its count, so it must come before ours

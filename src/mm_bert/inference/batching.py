@@ -28,9 +28,14 @@ def token_budget(device_type: str, width: int) -> int:
     return min(max(256, 320 * 768**2 // width**2), 4096) if device_type == "cpu" else 16384
 
 
+def cost_of(inputs: Encoded) -> float:
+    """In tokens."""
+    return max(len(inputs["input_ids"]), max(map(len, inputs.values())) / ROWS_PER_TOKEN)
+
+
 def batches_by_length(window: list[Encoded], budget: int) -> Iterator[list[int]]:
     """Indices, in batches whose padded size is within budget. A clip past the budget goes alone."""
-    costs = [max(len(inputs["input_ids"]), max(map(len, inputs.values())) / ROWS_PER_TOKEN) for inputs in window]
+    costs = list(map(cost_of, window))
     batch: list[int] = []
     for index in sorted(range(len(window)), key=lambda index: (costs[index], len(window[index]["input_ids"]))):
         if batch and costs[index] * (len(batch) + 1) > budget:

@@ -1,7 +1,8 @@
 """The one batched scoring of clips, which training, evaluation and the predictor share."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
+from functools import partial
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -67,8 +68,8 @@ def score_clips(
                 watch.add(numbered, encoded)
             yield encoded
 
-    is_hidden = None if options.get("progress") else True
-    with tqdm(total=len(clips), desc="Scoring", unit="clip", leave=False, disable=is_hidden) as bar:
+    new_bar = partial(tqdm, total=len(clips), desc="Scoring", unit="clip", leave=False, disable=None)
+    with new_bar() if options.get("progress") else nullcontext() as bar:
         chunks = encoded_chunks()
         scores = run_model(chunks) if run_model else score_encoded(model, processor, chunks, bar)
     report.require_known_language()
@@ -90,15 +91,8 @@ def score_encoded(
     unblended: bool = False,
 ) -> np.ndarray:
     """`unblended` gives the network's own outputs, of a model that has a direct path."""
-    device, target = model.device, model.config.target
+    device, score = model.device, partial(score_batch, model, processor, unblended=unblended)
     budget = token_budget(device.type, model.config.text_config.hidden_size)
-
-    @torch.no_grad()
-    def score(clips: list[Encoded]) -> list[Any]:
-        lengths = [len(clip["input_ids"]) for clip in clips]
-        output = model(**processor.pad(clips).to(device), lengths=lengths, output_attentions=unblended or None)
-        return (output.network_outputs if unblended else target.scores(output.logits)).tolist()
-
     scores: list[Any] = []
     with evaluating(model):
         for window in windows(chunks):
@@ -112,3 +106,13 @@ def score_encoded(
                         bar.update(len(batch))
             scores += [by_index[index] for index in range(len(window))]
     return np.array(scores, float)
+
+
+@torch.no_grad()
+def score_batch(
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: list[Encoded], unblended: bool = False
+) -> list[Any]:
+    """One forward pass, of a model in evaluation mode."""
+    lengths = [len(clip["input_ids"]) for clip in clips]
+    output = model(**processor.pad(clips).to(model.device), lengths=lengths, output_attentions=unblended or None)
+    return (output.network_outputs if unblended else model.config.target.scores(output.logits)).tolist()

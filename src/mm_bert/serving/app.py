@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -33,6 +34,7 @@ def create_app(predictor: Predictor, arguments: ServingArguments | None = None) 
 
     app = FastAPIOffline(
         title="mm_bert",
+        version=version("mm_bert"),
         summary=f"Predicts {predictor.model.config.target}.",
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},

@@ -27,7 +27,7 @@ def serve(predictor: Predictor, arguments: ServingArguments) -> None:
         listener = socket.create_server((arguments.host, arguments.port), family=family, backlog=2048)
     except OSError as error:
         raise InputError(f"Cannot listen on {arguments.host}, port {arguments.port}: {error.strerror}.") from error
-    predictor([{"text": "ready"}], without=list(predictor.processor.feature_dims))  # the first call is slow
+    predictor("ready", without=list(predictor.processor.feature_dims))  # the first call is slow
     warnings.simplefilter("ignore", InputWarning)  # they are in the answers, and name callers' clips
     config = uvicorn.Config(
         create_app(predictor, arguments), log_level="error", access_log=False, timeout_graceful_shutdown=GRACE

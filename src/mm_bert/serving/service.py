@@ -54,7 +54,8 @@ class Job:
 class Service:
     def __init__(self, predictor: Predictor, arguments: ServingArguments) -> None:
         model, processor = predictor.model, predictor.processor
-        self.predictor = Predictor(model, processor, predictor.language, SharedBatches(model, processor))
+        self.batches = SharedBatches(model, processor)
+        self.predictor = Predictor(model, processor, predictor.language, self.batches)
         self.arguments = arguments
         # These threads mostly wait for the model, so there is one for each request.
         self.request_threads = ThreadPoolExecutor(arguments.max_requests)
@@ -83,6 +84,7 @@ class Service:
     def close(self) -> None:
         for threads in (self.request_threads, self.short_lane, self.long_lane):
             threads.shutdown(wait=False, cancel_futures=True)
+        self.batches.close()
 
     def _score_json(self, body: bytes) -> Prediction | list[Prediction]:
         request = JsonRequest.from_body(body)
