@@ -10,7 +10,8 @@ from support.targets import LABEL_OF, labelled
 
 import mm_bert
 from mm_bert.distillation.distiller import Distiller
-from mm_bert.distillation.further_data import labelled_and_further
+from mm_bert.distillation.further_data import HeldOut, labelled_and_further
+from mm_bert.distillation.phrases import phrases_of
 from mm_bert.distillation.teacher import Teacher
 from mm_bert.hub.loading import load_trained
 
@@ -65,7 +66,9 @@ def test_held_out_clips_reach_neither_teacher_nor_student(trained, backbone, sma
     with pytest.warns(mm_bert.InputWarning, match="further clips are left out"):
         results = mm_bert.distill(trained, sources, tmp_path, backbone=backbone, **QUICK | {"epochs": 1})
     assert results["teacher"]["further_clips"] == 1
-    assert [clip["text"] for clip in asked] == [*small_demo["train"]["text"], "good train film"]
+    texts = [clip["text"] for clip in asked]
+    assert texts[:46] == [*small_demo["train"]["text"], "good train film"]
+    assert all(any(phrase in text for text in texts[:46]) for phrase in texts[46:])
 
 
 def test_a_student_knows_the_clips_that_its_teacher_saw(trained, backbone, small_demo, demo, tmp_path):
@@ -109,3 +112,12 @@ def test_the_first_source_is_the_labelled_one():
     assert labelled_and_further(["train.csv", "b/train.csv"]) == ("train.csv", ["b/train.csv"])
     assert labelled_and_further(["train.csv", "test.csv", "c.csv"]) == (["train.csv", "test.csv"], ["c.csv"])
     assert labelled_and_further([{"text": "good"}]) == ([{"text": "good"}], [])
+
+
+def test_phrases_are_runs_of_words_and_none_is_a_held_out_clip():
+    words = [f"w{number}" for number in range(40)]
+    phrases = phrases_of([{"text": " ".join(words)}, {"text": "too short to cut"}])
+    assert {word for phrase in phrases for word in phrase["text"].split()} >= set(words[:38])
+    assert all(3 <= len(phrase["text"].split()) <= 14 and phrase["text"] in " ".join(words) for phrase in phrases)
+    held_out = HeldOut({"train": [], "test": [{"text": phrases[0]["text"].upper(), "audio": [[1.0]]}]})
+    assert held_out.removed_from(phrases) == phrases[1:]

@@ -1,6 +1,9 @@
 """The trainer of a student."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from typing import Any
 
@@ -12,21 +15,24 @@ from ..data.access import iter_clips
 from ..data.labels import labels_of
 from ..data.marks import digest, marks_of
 from ..data.seen import SeenClips
+from ..errors import InputWarning
 from ..inference.feature_checks import check_features
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import Clip, MMBertProcessor
-from ..training.arguments import TrainingArguments
+from ..training.arguments import LARGE_DATA, TrainingArguments
 from ..training.data_checks import TrainingData
 from ..training.results import Audit
 from ..training.trainer import Trainer
-from .further_data import without_held_out
+from .further_data import HeldOut
+from .phrases import phrases_of
 from .teacher import Teacher
 
 TEACHERS_SHARE = 0.5  # of the loss; the rest is the model's own, against the labels
+EPOCHS_IF_LARGE = 2  # each also holds the phrases, so the words are seen four times
 
 
 class Distiller(Trainer):
-    """Trains on the training split and on `further` clips, whose labels are the teacher's."""
+    """Trains on the training split, and on `further` clips and phrases, whose labels are the teacher's."""
 
     def __init__(
         self,
@@ -51,7 +57,8 @@ class Distiller(Trainer):
 
     def _arguments(self) -> TrainingArguments:
         count = len(self.data.splits["train"]) + sum(len(clips) for clips, _ in self.further)
-        self.args = self.args.for_clips(count)
+        epochs = self.args.epochs or (EPOCHS_IF_LARGE if count >= LARGE_DATA else None)
+        self.args = replace(self.args, epochs=epochs).for_clips(count)
         return super()._arguments()
 
     def _earlier_clips(self, args: TrainingArguments) -> SeenClips:
@@ -63,11 +70,19 @@ class Distiller(Trainer):
         audit, fingerprint = super()._prepare(args)
         train, target = audit.data["train"], audit.target
         check_features(self.teacher.processor, train, without=self._unused_by_student())
-        labelled = [{**clip, "label": label} for clip, label in zip(iter_clips(train), labels_of(train), strict=True)]
-        parts = [part for clips, _ in self.further if (part := without_held_out(clips, audit.data))]
+        labelled: list[Clip] = [
+            {**clip, "label": label} for clip, label in zip(iter_clips(train), labels_of(train), strict=True)
+        ]
+        held_out = HeldOut(audit.data)
+        parts = [part for clips, _ in self.further if (part := held_out.removed_from(clips))]
         further = [clip for part in parts for clip in part]
+        if count := sum(len(clips) for clips, _ in self.further) - len(further):
+            message = f"{count} further clips are left out: they repeat held-out clips, or share their speaker."
+            warnings.warn(message, InputWarning, stacklevel=2)
+        if self.processor.uses_text and self.teacher.processor.uses_text:
+            parts += [phrases for part in (labelled, *parts) if (phrases := held_out.removed_from(phrases_of(part)))]
         scores = np.concatenate([self.teacher.scores(part) for part in (labelled, *parts)])
-        taught = zip(further, scores[len(labelled) :], strict=True)
+        taught = zip(chain(*parts), scores[len(labelled) :], strict=True)
         self.clips = [*labelled, *({**clip, "label": target.label_for(own)} for clip, own in taught)]
         self.scores = torch.tensor(scores, dtype=torch.float32)
 

@@ -1,11 +1,12 @@
 """The clips beside the training split, on which a student has only its teacher to go by."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..data.access import iter_chunks, iter_clips
 from ..data.loading import open_source
@@ -13,7 +14,7 @@ from ..data.marks import marks_of
 from ..data.seen import SeenClips
 from ..data.sources import is_by_split
 from ..data.splits import split_in_name
-from ..errors import InputError, InputWarning
+from ..errors import InputError
 from ..hub.loading import options_for_model
 from ..inference.feature_checks import check_features
 from ..inference.unlike_features import FeatureWatch
@@ -65,16 +66,17 @@ def load_further(source: Any, teacher: Teacher, arguments: TrainingArguments) ->
     return [{**clip, "label": None} for clips in splits for clip in iter_clips(clips)], facts.title
 
 
-def without_held_out(clips: list[Clip], splits: Mapping[str, Any]) -> list[Clip]:
-    """Without the validation and test clips, the other clips of their videos or speakers, and their bare words."""
-    held_out = SeenClips()
-    for split in splits.keys() - {"train"}:
-        held_out = held_out.with_split(split, splits[split])
-    marks = marks_of(clips)
-    words = {each.words for _, seen in held_out.splits for each in seen}
-    is_held_out = held_out.copies_among(marks, splits) | held_out.groups_among(marks, splits)
-    is_held_out |= [each.is_bare and each.words in words for each in marks]
-    if count := is_held_out.sum():
-        message = f"{count} further clips are left out: they repeat held-out clips, or share their video or speaker."
-        warnings.warn(message, InputWarning, stacklevel=2)
-    return list(compress(clips, ~is_held_out))
+class HeldOut:
+    """The validation and test clips, with the other clips of their videos or speakers, and their bare words."""
+
+    def __init__(self, splits: Mapping[str, Any]) -> None:
+        self.names, self.seen = sorted(splits.keys() - {"train"}), SeenClips()
+        for name in self.names:
+            self.seen = self.seen.with_split(name, splits[name])
+        self.words = {each.words for _, marks in self.seen.splits for each in marks}
+
+    def removed_from(self, clips: Sequence[Clip]) -> list[Clip]:
+        marks = marks_of(clips)
+        is_held_out = self.seen.copies_among(marks, self.names) | self.seen.groups_among(marks, self.names)
+        is_held_out |= np.array([each.is_bare and each.words in self.words for each in marks], bool)
+        return list(compress(clips, ~is_held_out))
