@@ -42,10 +42,10 @@ def ravdess(folder):
 def nemo(folder):
     """Every sixth sentence, in five emotions, from data.tsv and samples/."""
     table = pd.read_csv(folder / "data.tsv", sep="\t")
-    sentences = table["file_id"].str.extract(r"_(\d+)(?:\.wav)?$")[0].astype(int)
-    table = table[(sentences % 6 == 0) & (table["emotion"] != "surprised")]
-    paths = "samples/" + table["file_id"].str.removesuffix(".wav") + ".wav"
-    columns = {"path": paths, "text": table["raw_text"], "emotion": table["emotion"], "speaker": table["speaker_id"]}
+    sentences = table["file_id"].str.extract(r"_(\d+)\.wav$")[0].astype(int)
+    table = table[(sentences % 6 == 0) & ~table["emotion"].str.startswith("surprise")]
+    columns = {"path": "samples/" + table["file_id"], "text": table["raw_text"]}
+    columns |= {"emotion": table["emotion"], "speaker": table["speaker_id"]}
     write(columns, folder / "clips.csv")
 
 

@@ -31,10 +31,7 @@ def test_a_setting_is_varied_only_where_it_applies():
         "CHFN, shift_limit=1.0",
         "TFN",
     ]
-    assert titles(["mult"], {"direct_path": ["off", "on"]})[1:] == [
-        "MulT, direct_path=False",
-        "MulT + direct path, direct_path=True",
-    ]
+    assert titles(["mult"], {"direct_path": ["off", "on"]})[1:] == ["MulT", "MulT + direct path"]
     assert titles(["chfn"], {"epochs": [1, 2]})[:2] == ["Text only, epochs=1", "Text only, epochs=2"]
 
 

@@ -224,7 +224,7 @@ def test_mmim_over_three_batches(backbone):
             scores = np.exp(unit(linear(z, w, f"predictors.{name}")) @ unit(h[name]).T)
             contrast -= np.log(scores.diagonal() / scores.sum(axis=1)).mean()
         assert_equal(fused.pooled, z)
-        expected = {"likelihood": -likelihood, "information": -likelihood - entropy, "contrastive": contrast}
+        expected = {"likelihood": -likelihood / 4, "information": -(likelihood + entropy) / 4, "contrastive": contrast}
         assert {name: loss.item() for name, loss in fused.losses.items()} == pytest.approx(
             {name: 0.1 * loss for name, loss in expected.items()}
         )

@@ -78,12 +78,20 @@ def test_a_bad_upload_is_told_its_fault(client, video, tmp_path, kept):
     assert not kept()
 
 
+def test_extractors_that_cannot_be_loaded_are_no_fault_of_the_callers(client, video, monkeypatch):
+    def offline(*given):
+        raise OSError("no connection")
+
+    monkeypatch.setattr(RecordingScorer, "stretches", offline)
+    assert upload(client, video).status_code == 503
+
+
 @pytest.fixture
 def endless(monkeypatch):
     """Gives the transcript "long" 10,000 utterances, and lists those that were extracted."""
     extracted, make_clip, stretches = [], RecordingScorer.clip, RecordingScorer.stretches
 
-    def many(self, given):
+    def many(self, given, watcher):
         is_long = given["text"] == "long"
         return [Stretch(given["recording"], "long")] * 10_000 if is_long else stretches(self, given)
 
@@ -133,7 +141,9 @@ def page(client):
 
 def test_the_page_goes_from_an_upload_to_its_timeline(page, scorer, video, monkeypatch, tmp_path):
     words = "=the film <img src=x>"
-    monkeypatch.setattr(RecordingScorer, "stretches", lambda self, given: [Stretch(given["recording"], words)])
+    monkeypatch.setattr(
+        RecordingScorer, "stretches", lambda self, given, watcher: [Stretch(given["recording"], words)]
+    )
     expected = scorer(video)
     page.set_input_files("#file", video)
     expect(page.locator(".chart rect")).to_have_count(1)

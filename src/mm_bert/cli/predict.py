@@ -104,8 +104,9 @@ class _Run:
             some = list(run)
             if are_recordings:
                 failed += self._score_recordings(some, is_alone=len(jobs) == 1)
-            for job in [] if are_recordings else some:
-                self._score_clips(job)
+            else:
+                for job in some:
+                    self._score_clips(job)
         return failed
 
     def _score_clips(self, job: ClipsJob) -> None:

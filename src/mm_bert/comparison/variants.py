@@ -120,7 +120,8 @@ class Grid:
 
     def title_of(self, variant: Variant, target: Target) -> str:
         name = self.config_of(variant, target).title if variant.features else "Text only"
-        return ", ".join([name, *self._details(variant)])
+        # The name already says whether there is a direct path.
+        return ", ".join([name, *(each for each in self._details(variant) if not each.startswith("direct_path="))])
 
     def folder_of(self, variant: Variant) -> str:
         words = [

@@ -18,11 +18,17 @@ def features_folder() -> Path:
     return cache_folder() / "recordings"
 
 
+def teachers_folder() -> Path:
+    return cache_folder() / "teachers"
+
+
 def cache_sizes() -> dict[str, int]:
     """In bytes."""
-    sizes = {"converted data": 0, "extracted features": 0}
+    sizes = {"converted data": 0, "extracted features": 0, "teachers' scores": 0}
+    kinds = {features_folder(): "extracted features", teachers_folder(): "teachers' scores"}
     for file in filter(Path.is_file, cache_folder().rglob("*")):
-        sizes["extracted features" if features_folder() in file.parents else "converted data"] += file.stat().st_size
+        kind = next((kinds[folder] for folder in file.parents if folder in kinds), "converted data")
+        sizes[kind] += file.stat().st_size
     return sizes
 
 

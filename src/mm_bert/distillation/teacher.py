@@ -10,7 +10,7 @@ import xxhash
 from tqdm.auto import tqdm
 
 from ..data.access import iter_chunks
-from ..data.cache_folder import cache_folder
+from ..data.cache_folder import teachers_folder
 from ..hub.loading import load_trained, training_data_of
 from ..inference.scoring import score_encoded
 from ..models.modeling import MMBertForSequenceClassification, MMBertPreTrainedModel
@@ -44,7 +44,7 @@ class Teacher:
         digest = xxhash.xxh3_128(self.fingerprint)
         for chunk in self._encoded(clips):
             digest.update(b"".join(array.tobytes() for inputs in chunk for array in inputs.values()))
-        file = cache_folder() / "teachers" / f"{digest.hexdigest()}.npy"
+        file = teachers_folder() / f"{digest.hexdigest()}.npy"
         if not file.exists():
             is_hidden = None if self.shows_progress else True
             with tqdm(total=len(clips), desc="Asking the teacher", unit="clip", disable=is_hidden) as bar:

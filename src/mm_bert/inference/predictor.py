@@ -92,7 +92,7 @@ class Predictor:
         """`given` has a `recording`, and may have its `text` and features."""
         require_extractors(self.processor, [*options.get("without", ()), *given])
         scorer = self.recording_scorer
-        return scorer.score(scorer.stretches(given), given, watcher, **options)
+        return scorer.score(scorer.stretches(given, watcher), given, watcher, **options)
 
 
 def _as_wholes(scored: list[Prediction], clips: Any) -> list[Prediction]:

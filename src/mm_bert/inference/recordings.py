@@ -24,6 +24,8 @@ UTTERANCES_AT_ONCE = 32  # the features of no more than these are ever in memory
 class Watcher(Protocol):
     """Follows the scoring of a recording, and may raise to stop it."""
 
+    def on_listening(self) -> None: ...
+
     def on_extracted(self, done: int, total: int) -> None: ...
 
     def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None: ...
@@ -42,10 +44,12 @@ class RecordingScorer:
             replace(settings, language=self.language), ["words", *modalities], model.device, times_words
         )
 
-    def stretches(self, given: Clip) -> list[Stretch]:
+    def stretches(self, given: Clip, watcher: Watcher | None = None) -> list[Stretch]:
         if given.keys() & set(MODALITIES):  # the features are those of the whole
             return [Stretch(given["recording"], given["text"])]
-        return stretches_of(given["recording"], given["text"], self.extractor)
+        return stretches_of(
+            given["recording"], given["text"], self.extractor, watcher.on_listening if watcher else lambda: None
+        )
 
     def score(
         self,

@@ -1,9 +1,12 @@
 """Cuts a recording into the stretches that are scored, in the same way for training and for prediction."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from ..errors import InputError
 from ..processing.alignment import even_intervals
@@ -19,7 +22,9 @@ class Stretch(NamedTuple):
     speaker: str | None = None
 
 
-def stretches_of(recording: Recording, text: str | None, extractor: Extractor) -> list[Stretch]:
+def stretches_of(
+    recording: Recording, text: str | None, extractor: Extractor, on_block: Callable[[], object] = lambda: None
+) -> list[Stretch]:
     """A short recording, or one with its transcript, is one clip. A long one with no speech and no picture is none."""
     duration = duration_of(recording)
     if text is not None:
@@ -28,11 +33,17 @@ def stretches_of(recording: Recording, text: str | None, extractor: Extractor) -
         return _by_cues(recording, recording.start + duration, subtitles)
     if duration <= LONGEST_UTTERANCE:
         return [Stretch(recording)]
-    spans = extractor.find_speech(sound_blocks(recording))
+    spans = extractor.find_speech(_announced(sound_blocks(recording), on_block))
     if not spans and "vision" in extractor.parts and has_pictures(recording):  # the face may still be there
         spans = even_intervals(0, duration, math.ceil(duration / LONGEST_UTTERANCE)).tolist()
     first = recording.start
     return [Stretch(replace(recording, start=first + start, end=first + min(end, duration))) for start, end in spans]
+
+
+def _announced(blocks: Iterable[np.ndarray], on_block: Callable[[], object]) -> Iterator[np.ndarray]:
+    for block in blocks:
+        on_block()
+        yield block
 
 
 def subtitles_of(recording: Recording) -> Path | None:

@@ -1,6 +1,7 @@
 """Does a server's work on threads. Clips, short recordings and long ones never wait for each other."""
 
 import asyncio
+import logging
 import os
 import sys
 from collections.abc import AsyncGenerator, Sequence
@@ -25,6 +26,7 @@ from .uploads import Upload
 
 SHORT_RECORDING = 60  # seconds
 REPORT_EVERY = 0.25  # seconds
+LOGGER = logging.getLogger(__name__)
 
 
 class Job:
@@ -38,17 +40,23 @@ class Job:
         self.prediction: Prediction
 
     def run(self) -> None:
-        self.progress = {"stage": "listening"}
+        self.on_listening()
         self.prediction = self.predictor.score_recording(self.upload.as_input(), self, **self.upload.options)
 
+    def on_listening(self) -> None:
+        self._go_on({"stage": "listening"})
+
     def on_extracted(self, done: int, total: int) -> None:
-        if self.is_abandoned:
-            raise CancelledError
-        self.progress = {"stage": "scoring", "done": done, "total": total}
+        self._go_on({"stage": "scoring", "done": done, "total": total})
 
     def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None:
         if self.explains:
             self.scores_without += scores_without(self.predictor.model, self.predictor.processor, clips)
+
+    def _go_on(self, progress: dict[str, Any]) -> None:
+        if self.is_abandoned:
+            raise CancelledError
+        self.progress = progress
 
 
 class Service:
@@ -76,6 +84,9 @@ class Service:
             work.result()
         except InputError as error:
             raise InputError(job.upload.named_in(str(error))) from None
+        except OSError as error:  # the extractors are downloaded when the first recording comes
+            LOGGER.error("Recordings cannot be scored: %s", error)
+            raise HTTPException(503, "The server cannot load its models for recordings. Its log says why.") from None
         finally:
             job.is_abandoned = True
             if work:

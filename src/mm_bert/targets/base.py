@@ -271,7 +271,7 @@ def as_float(label: Any) -> float | None:
     """None for what is not one finite number."""
     try:
         number = float(label)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
     return number if math.isfinite(number) else None
 

@@ -36,7 +36,7 @@ class MultiLabel(Target):
     def suits(cls, labels: Sequence[Any], options: LabelOptions) -> bool:
         if isinstance(labels[0], Mapping):
             return options.label_range is None and all(set(label.values()) <= {0, 1} for label in labels)
-        return _is_list(labels[0]) and all(isinstance(name, str) for label in labels for name in label)
+        return is_list(labels[0]) and all(isinstance(name, str) for label in labels for name in label)
 
     @classmethod
     def for_labels(cls, labels: Sequence[Any], ids: Sequence[str], options: LabelOptions) -> Self:
@@ -60,7 +60,7 @@ class MultiLabel(Target):
                 raise InputError("has a negative label, which is neither absent (0) nor present (above 0).")
             if missing := sorted(set(self._keys) - set(map(class_key, label))):
                 raise InputError(f"has no value for {name_some(missing)}. Name the columns with --targets.")
-        if _is_list(label) and len(label) == len(self.names) and not any(isinstance(each, str) for each in label):
+        if is_list(label) and len(label) == len(self.names) and not any(isinstance(each, str) for each in label):
             return [float(each > 0) for each in label]  # already encoded
         present = {class_key(name): name for name in _present(label)}
         if unknown := [name for key, name in present.items() if key not in self._keys]:
@@ -136,11 +136,11 @@ class MultiLabel(Target):
         return {"prediction": self.decode(scores > THRESHOLD), **super().columns(scores)}
 
 
-def _is_list(label: Any) -> bool:
+def is_list(label: Any) -> bool:
     return isinstance(label, list | tuple | set | np.ndarray)
 
 
 def _present(label: Any) -> list[Any]:
     if isinstance(label, Mapping):
         return [name for name, value in label.items() if value > 0]
-    return list(label) if _is_list(label) else listed_labels(spelling_of(label))
+    return list(label) if is_list(label) else listed_labels(spelling_of(label))

@@ -136,11 +136,11 @@ class Blender:
             return min(network.new_tensor(grid), key=lambda weights: losses(weights).mean().item())
 
         weights = best_of([EXPERTS_ALONE] if self.is_reference_alone else [NETWORK_ALONE, EXPERTS_ALONE])
-        mixed = best_of(list(product(WEIGHTS[:13], repeat=2)))
-        # A few validation speakers would always find some mixture that suits them.
-        may_mix = not self.is_reference_alone and len(self.labels) >= FEWEST_TO_MIX
-        if may_mix and is_clear_gain(losses(weights) - losses(mixed), torch.arange(len(self.labels))):
-            weights = mixed
+        if not self.is_reference_alone and len(self.labels) >= FEWEST_TO_MIX:
+            mixed = best_of(list(product(WEIGHTS[:13], repeat=2)))
+            # A few validation speakers would always find some mixture that suits them.
+            if is_clear_gain(losses(weights) - losses(mixed), torch.arange(len(self.labels))):
+                weights = mixed
         self.path.blend.copy_(weights)
         return np.array(target.scores(target.logits(outputs(self.path.blend))).tolist())
 

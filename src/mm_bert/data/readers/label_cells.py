@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ...errors import InputError
 from ...targets.class_names import listed_labels
-from ...targets.multi_label import MultiLabel
+from ...targets.multi_label import MultiLabel, is_list
 from ...targets.number import Number
 from ...targets.several_numbers import SeveralNumbers
 from ...typed_values import NO_VALUE, as_number, as_text
@@ -22,7 +22,7 @@ def read_labels(cells: Sequence[Any], places: Sequence[str], task: str | None) -
     cells = [cell.as_py() if isinstance(cell, pa.Scalar) else cell for cell in cells]
     if any(isinstance(cell, Mapping) for cell in cells):
         return [cell and read_numbers(cell, place) for cell, place in zip(cells, places, strict=True)]
-    if any(_is_list(cell) for cell in cells):
+    if any(is_list(cell) for cell in cells):
         return [_listed(cell, place, task) for cell, place in zip(cells, places, strict=True)]
     texts = [as_text(cell) for cell in cells]
     if task == MultiLabel.task:  # an empty cell is a clip with none of the labels
@@ -46,10 +46,6 @@ def _number_or_truth(cell: Any, place: str) -> float | None:
     return truths[text] if text in truths else as_number(cell, place)
 
 
-def _is_list(cell: Any) -> bool:
-    return isinstance(cell, list | tuple | set | np.ndarray)
-
-
 def _is_number(text: str) -> bool:
     try:
         return as_number(text, "") is not None
@@ -60,7 +56,7 @@ def _is_number(text: str) -> bool:
 def _listed(cell: Any, place: str, task: str | None) -> Any:
     if cell is None:
         return None
-    values = list(cell) if _is_list(cell) else listed_labels(as_text(cell))
+    values = list(cell) if is_list(cell) else listed_labels(as_text(cell))
     if all(isinstance(value, str) for value in values):
         return values
     are_whole = all(isinstance(value, int | np.integer) for value in values)

@@ -57,9 +57,10 @@ class MMIMFusion(nn.Module):
             expected = mean_over(torch.func.functional_call(likelihood, fixed, (text, vectors[name])), has[name])
             bounds.append(expected + self._entropy(name, vectors[name], has[name], supervision))
         contrasts = [contrastive_loss(vectors[name], self.predictors[name](joint), has[name]) for name in vectors]
+        weight = self.config.information_weight / self.config.lstm_size  # summed over the width, it drowns the task
         return {
-            "likelihood": -self.config.information_weight * torch.stack(fits).sum(),
-            "information": -self.config.information_weight * torch.stack(bounds).sum(),
+            "likelihood": -weight * torch.stack(fits).sum(),
+            "information": -weight * torch.stack(bounds).sum(),
             "contrastive": self.config.contrastive_weight * torch.stack(contrasts).sum(),
         }
 
