@@ -4,10 +4,11 @@ A folder under fixtures/saved_models is never changed. A new format or model get
 """
 
 import json
+import shutil
 
 import pytest
 from support.clips import ROOT, make_clips
-from support.models import assert_close, lively_model
+from support.models import assert_close, lively_model, small_sizes
 from support.processes import run_python
 from support.targets import labelled
 from transformers import AutoModel, AutoProcessor
@@ -56,18 +57,25 @@ def test_every_target_has_one_in_the_current_format(task):
     assert any(SAVED.glob(f"format-{FORMAT_VERSION}-*-{task}"))
 
 
-def test_an_earlier_format_is_saved_again_with_code_that_stands_alone(tmp_path):
-    old = SAVED / "format-1-cm-bert"
-    for auto in (AutoModel, AutoProcessor):
-        auto.from_pretrained(old, trust_remote_code=True).save_pretrained(tmp_path)
-    assert all(file.name.startswith("mm_bert_") and "chfn" not in file.name for file in tmp_path.glob("*.py"))
+def test_each_model_is_saved_again_with_code_that_stands_alone(tmp_path):
+    olds = [SAVED / "format-1-cm-bert", *(SAVED / f"format-2-{name}-number" for name in MODELS if small_sizes(name))]
+    for old in olds:
+        for auto in (AutoModel, AutoProcessor):
+            auto.from_pretrained(old, trust_remote_code=True).save_pretrained(tmp_path / old.name)
+        shutil.copy(old / "expected.json", tmp_path / old.name)
+    assert all(file.name.startswith("mm_bert_") and "chfn" not in file.name for file in tmp_path.glob("*/*.py"))
     code = """
         sys.modules["mm_bert"] = None  # any import of it now fails
         from transformers import AutoModel, AutoProcessor
 
-        model = AutoModel.from_pretrained(sys.argv[1], trust_remote_code=True)
-        processor = AutoProcessor.from_pretrained(sys.argv[1], trust_remote_code=True)
-        print(model(**processor.pad(processor.encode(json.loads(sys.argv[2])))).logits[:, 0].tolist())
+        def scores(folder):
+            model = AutoModel.from_pretrained(folder, trust_remote_code=True)
+            processor = AutoProcessor.from_pretrained(folder, trust_remote_code=True)
+            clips = json.load(open(f"{folder}/expected.json"))["clips"]
+            return model(**processor.pad(processor.encode(clips))).logits[:, 0].tolist()
+
+        print([scores(folder) for folder in sys.argv[1:]])
     """
-    expected = json.loads((old / "expected.json").read_text())
-    assert_close(run_python(code, tmp_path, json.dumps(expected["clips"])), expected["scores"])
+    expected = [json.loads((old / "expected.json").read_text())["scores"] for old in olds]
+    for found, wanted in zip(run_python(code, *(tmp_path / old.name for old in olds)), expected, strict=True):
+        assert_close(found, wanted)

@@ -1,5 +1,7 @@
 """Each baseline learns, resumes, explains and exports as the other models do."""
 
+import warnings
+
 import numpy as np
 import pytest
 from support.clips import QUICK, lacking, make_clips
@@ -82,3 +84,12 @@ def test_it_explains_and_exports(model_name, backbone, tmp_path):
 def test_it_says_what_it_cannot_take(settings, task, message, backbone):
     with pytest.raises(mm_bert.InputError, match=message):
         mm_bert.new_model(labelled(make_clips(), task), backbone=backbone, **settings)
+
+
+def test_one_with_state_for_each_clip_trains_under_lora(backbone, small_demo, tmp_path):
+    settings = QUICK | small_sizes("self-mm") | {"model": "self-mm", "backbone": backbone, "lora_rank": 2}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Self-MM generates")
+        results = mm_bert.train(small_demo, tmp_path, **settings)
+    reloaded = mm_bert.evaluate(*load_trained(str(tmp_path)), small_demo["test"])
+    assert reloaded["mae"] == pytest.approx(results["test"]["mae"], abs=1e-4)

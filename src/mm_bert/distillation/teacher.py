@@ -30,8 +30,8 @@ class Teacher:
         self.data = training_data_of(name, revision)
         self.shows_progress = arguments.progress
         self.fingerprint = _fingerprint(self.model)
-        width = self.model.config.text_config.hidden_size
-        if isinstance(self.model, MMBertForSequenceClassification) and precision_for(arguments, width) == "bf16":
+        self.precision = precision_for(arguments, self.model.config.text_config.hidden_size)
+        if isinstance(self.model, MMBertForSequenceClassification) and self.precision == "bf16":
             _compute_in_bf16(self.model)
 
     @property
@@ -41,7 +41,7 @@ class Teacher:
 
     def scores(self, clips: Any) -> np.ndarray:
         """They are kept in the cache, so that another seed or a resumed run need not wait for them again."""
-        digest = xxhash.xxh3_128(self.fingerprint)
+        digest = xxhash.xxh3_128(self.fingerprint + self.precision.encode())
         for chunk in self._encoded(clips):
             digest.update(b"".join(array.tobytes() for inputs in chunk for array in inputs.values()))
         file = teachers_folder() / f"{digest.hexdigest()}.npy"

@@ -10,7 +10,6 @@ from typing import Any
 
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
-from optuna.storages.journal._file import BaseJournalFileLock
 from optuna.trial import TrialState
 
 from ..data.access import iter_clips
@@ -76,9 +75,10 @@ class Search:
                 config_class(**split_settings(self.settings | {name: value})[1])
 
     def run(self, journal: Path, trials: int) -> list[optuna.trial.FrozenTrial]:
+        lock: Any = _Held()
         study = optuna.create_study(
             study_name="mm_bert",
-            storage=JournalStorage(JournalFileBackend(str(journal), lock_obj=_Held())),
+            storage=JournalStorage(JournalFileBackend(str(journal), lock_obj=lock)),
             pruner=optuna.pruners.MedianPruner(RANDOM_TRIALS, n_warmup_steps=2),
             direction="maximize",
             load_if_exists=True,
@@ -117,7 +117,7 @@ class Search:
             study.set_user_attr(name, value)
 
 
-class _Held(BaseJournalFileLock):
+class _Held:
     """The folder is held already, by a lock that a killed process does not leave behind."""
 
     def acquire(self) -> bool:
