@@ -18,6 +18,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--backbone", default="google/bert_uncased_L-2_H-128_A-2")
+    parser.add_argument(
+        "--learning-rate", type=float, default=3e-4, help="the backbone's; the default suits a tiny one"
+    )
     parser.add_argument("--sets", nargs="+", choices=("ravdess", "paired"), default=["ravdess", "paired"])
     parser.add_argument("--split", choices=("validation", "test"), default="test")
     parser.add_argument("--seeds", type=int, default=3)
@@ -33,6 +36,7 @@ def main():
             vary={"direct_path": [False, True]},
             recipe="fast",
             backbone=options.backbone,
+            learning_rate=options.learning_rate,
             split=options.split,
             seeds=options.seeds,
         )

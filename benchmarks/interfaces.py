@@ -128,6 +128,8 @@ class Bench:
         commands = {
             "from transformers import BertModel": (sys.executable, "-c", "from transformers import BertModel"),
             "import mm_bert": (sys.executable, "-c", "import mm_bert"),
+            "--help": (COMMAND, "--help"),
+            "train --help": (COMMAND, "train", "--help"),
             "inspect": (COMMAND, "inspect", data),
             "evaluate": (COMMAND, "evaluate", model, data),
             "explain": (COMMAND, "explain", model, data, "--output", self.folder / "page.html"),
@@ -136,6 +138,17 @@ class Bench:
                 *(COMMAND, "compare", data, *training, "--seeds", 1, "--modalities", "T+A+V"),
                 *("--output", self.folder / "compared"),
             ),
+            "search --epochs 1 --trials 2": (
+                COMMAND,
+                "search",
+                data,
+                *training,
+                "--trials",
+                2,
+                "--output",
+                self.folder / "search",
+            ),
+            "distill --epochs 1": (COMMAND, "distill", model, data, *training, "--output", self.folder / "student"),
             "export --int8": (COMMAND, "export", model, "--int8", "--output", exported),
             "predict --text": (COMMAND, "predict", exported, "--text", "good"),
         }

@@ -5,8 +5,10 @@ from support.clips import QUICK, as_options
 from support.processes import run_python
 
 import mm_bert
+from mm_bert.carried_code import is_built_in
 from mm_bert.cli.main import make_parser
 from mm_bert.hub.loading import load_trained
+from mm_bert.models.registry import MODELS
 from mm_bert_command.outline import OUTLINE_FILE, outline_of, parser_from_outline
 
 
@@ -116,7 +118,9 @@ def test_a_mistake_gives_one_line(cli, trained, backbone, reviews, tmp_path, com
     assert [message in line for line in err.splitlines() if "Columns of" not in line] == [True]
 
 
-def test_the_outline_answers_as_the_real_parser_does():
+def test_the_outline_answers_as_the_real_parser_does(monkeypatch):
+    for name in [name for name, each in MODELS.items() if not is_built_in(each)]:  # other tests register some
+        monkeypatch.delitem(MODELS, name)
     parser, commands = make_parser()
     assert OUTLINE_FILE.read_text() == outline_of(mm_bert.__version__, commands), "run `make outline`"
     outlined = parser_from_outline()

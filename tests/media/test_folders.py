@@ -108,7 +108,7 @@ def test_a_row_for_each_file_with_its_columns_or_its_fault(model, tmp_path, cli,
 
 
 def test_a_stopped_job_goes_on(model, classes, tmp_path, cli, monkeypatch):
-    folder, calls, real = shutil.copytree(classes / "loud", tmp_path / "loud"), [], RecordingScorer.__call__
+    folder, calls, real = shutil.copytree(classes / "loud", tmp_path / "loud"), [], RecordingScorer.stretches
 
     def counted(*given, **options):
         calls.append(given[1]["id"])
@@ -116,7 +116,7 @@ def test_a_stopped_job_goes_on(model, classes, tmp_path, cli, monkeypatch):
             raise KeyboardInterrupt
         return real(*given, **options)
 
-    monkeypatch.setattr(RecordingScorer, "__call__", counted)
+    monkeypatch.setattr(RecordingScorer, "stretches", counted)
     command = ("predict", model, folder, "--utterances", "--output", folder / "scores.jsonl")
     assert cli(*command)[0] == 130 and not (folder / "scores.jsonl").exists()
     assert cli(*command)[0] == 0 and len(calls) == 9
