@@ -93,9 +93,9 @@ def test_a_request_cannot_name_a_file(client, scorer, videos):
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        ("{", 400, "Invalid JSON"),
-        ('{"inputs": "\\ud800"}', 400, "Invalid JSON"),
-        ("[" * 10_000, 400, "Invalid JSON"),
+        ("{", 400, "not valid JSON"),
+        ('{"inputs": "\\ud800"}', 400, "not valid JSON"),
+        ("[" * 10_000, 400, "not valid JSON"),
         ({"input": "good"}, 422, "input"),
         ({"inputs": 3}, 422, "inputs"),
         ({"inputs": ["good", None]}, 422, "inputs.1"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import Field, dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
@@ -55,11 +55,9 @@ class Grid:
         settings: Mapping[str, Any],
     ) -> None:
         self.models, self.modalities, self.settings = models, modalities, with_classifier_as_backbone(settings)
-        known = {
-            name: each
-            for model in models
-            for name, each in settings_for(Variant(model, ("audio",)).config_class).items()
-        }
+        known: dict[str, Field] = {}
+        for model in models:
+            known |= settings_for(model_class_named(model).config_class)
         for name in [*self.settings, *vary]:
             if name != "recipe" and (name not in known or name in NOT_FOR_A_GRID):
                 raise InputError(f"A comparison of {', '.join(models)} takes no setting {name!r}.")
@@ -102,33 +100,22 @@ class Grid:
     def settings_of(self, variant: Variant) -> dict[str, Any]:
         """With the recipe written out, and without the config fields of other models."""
         of_recipe = recipe_settings(self._recipe_of(variant), variant.model)
-        settings, known = (
-            overridden(of_recipe, self.settings | dict(variant.changes)),
-            settings_for(variant.config_class),
-        )
-        own = {
-            "model": variant.model if variant.features else Recipe.model,
-            "modalities": ",".join(variant.modalities),
-        }
-        return {name: value for name, value in settings.items() if name in known} | own
-
-    def config_of(self, variant: Variant, target: Target) -> MMBertConfig:
-        """Making it checks the variant's settings."""
-        config_fields = split_settings(self.settings_of(variant))[1]
-        config_class = model_class_named(self.settings_of(variant)["model"]).config_class
-        return config_class(audio_dim=int(bool(variant.features)), **target.to_fields(), **config_fields)
+        settings = overridden(of_recipe, self.settings | dict(variant.changes))
+        own = {name: value for name, value in settings.items() if name in settings_for(variant.config_class)}
+        model = variant.model if variant.features else Recipe.model
+        return own | {"model": model, "modalities": ",".join(variant.modalities)}
 
     def title_of(self, variant: Variant, target: Target) -> str:
-        name = self.config_of(variant, target).title if variant.features else "Text only"
+        """It goes through the variant's config, which checks its settings against the target."""
+        config_fields, name = split_settings(self.settings_of(variant))[1], "Text only"
+        if variant.features:
+            name = variant.config_class(audio_dim=1, **target.to_fields(), **config_fields).title
         # The name already says whether there is a direct path.
         return ", ".join([name, *(each for each in self._details(variant) if not each.startswith("direct_path="))])
 
     def folder_of(self, variant: Variant) -> str:
-        words = [
-            variant.model if variant.features else "text",
-            *variant.features,
-            *["alone"] * (not variant.uses_text),
-        ]
+        words = [variant.model if variant.features else "text", *variant.features]
+        words += [] if variant.uses_text else ["alone"]
         if details := self._details(variant):
             words += [re.sub(r"[^\w.]+", "-", "-".join(details))[:80], digest(details)[:6]]
         return "-".join(words)

@@ -68,32 +68,32 @@ class Distiller(Trainer):
 
     def _prepare(self, args: TrainingArguments) -> tuple[Audit, str]:
         audit, fingerprint = super()._prepare(args)
-        train, target = audit.data["train"], audit.target
-        check_features(self.teacher.processor, train, without=self._unused_by_student())
-        labelled: list[Clip] = [
-            {**clip, "label": label} for clip, label in zip(iter_clips(train), labels_of(train), strict=True)
-        ]
         held_out = HeldOut(audit.data)
-        parts = [part for clips, _ in self.further if (part := held_out.removed_from(clips))]
-        further = [clip for part in parts for clip in part]
+        sources = [kept for clips, _ in self.further if (kept := held_out.removed_from(clips))]
+        further = list(chain(*sources))
         if count := sum(len(clips) for clips, _ in self.further) - len(further):
             message = f"{count} further clips are left out: they repeat held-out clips, or share their speaker."
             warnings.warn(message, InputWarning, stacklevel=2)
-        if self.processor.uses_text and self.teacher.processor.uses_text:
-            parts += [phrases for part in (labelled, *parts) if (phrases := held_out.removed_from(phrases_of(part)))]
-        scores = np.concatenate([self.teacher.scores(part) for part in (labelled, *parts)])
-        taught = zip(chain(*parts), scores[len(labelled) :], strict=True)
-        self.clips = [*labelled, *({**clip, "label": target.label_for(own)} for clip, own in taught)]
-        self.scores = torch.tensor(scores, dtype=torch.float32)
-
+        self._ask_teacher(audit.data["train"], sources, held_out)
         self.processor.seen_clips = SeenClips.of(self.processor).with_split("train", further).to_json()
         audit.teacher = {"name": self.teacher.title, "further_clips": len(further)}
         titles = [*self.teacher.datasets, *audit.earlier_data, *(title for _, title in self.further)]
         audit.earlier_data = list(dict.fromkeys(titles))
         return audit, digest(fingerprint, self.teacher.fingerprint, marks_of(further))
 
+    def _ask_teacher(self, train: Any, sources: list[list[Clip]], held_out: HeldOut) -> None:
+        """Sets `clips` and `scores`. Each source is asked about alone, so that its scores can be found again."""
+        teacher, target = self.teacher, self.model.config.target
+        lacking = [name for name in teacher.processor.feature_dims if name not in self.data.facts.feature_dims]
+        check_features(teacher.processor, train, without=lacking)
+        pairs = zip(iter_clips(train), labels_of(train), strict=True)
+        labelled: list[Clip] = [{**clip, "label": label} for clip, label in pairs]
+        if self.processor.uses_text and teacher.processor.uses_text:
+            sources = sources + [held_out.removed_from(phrases_of(clips)) for clips in (labelled, *sources)]
+        scores = np.concatenate([teacher.scores(clips) for clips in (labelled, *sources) if clips])
+        taught = zip(chain(*sources), scores[len(labelled) :], strict=True)
+        self.clips = [*labelled, *({**clip, "label": target.label_for(own)} for clip, own in taught)]
+        self.scores = torch.tensor(scores, dtype=torch.float32)
+
     def _training_clips(self, audit: Audit) -> list[Clip]:
         return self.clips
-
-    def _unused_by_student(self) -> list[str]:
-        return [name for name in self.teacher.processor.feature_dims if name not in self.data.facts.feature_dims]

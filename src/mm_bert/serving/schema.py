@@ -1,9 +1,10 @@
 """What a JSON request may hold. Nothing in it can name a file or a URL."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, model_validator
+from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 
 from ..inference.inputs import as_input
@@ -39,6 +40,11 @@ class Input(BaseModel):
             raise ValueError("a request cannot name a file or a URL; upload it as the multipart field 'file'")
         return {"text": given} if isinstance(given, str) else given
 
+    def known_values(self, headers: Collection[str]) -> dict[str, Any]:
+        """Any other key is dropped, and so is any object, which the predictor would search for a path."""
+        values = {key: value for key, value in self if key in Input.model_fields and value is not None}
+        return values | {key: value for key, value in self if key in headers and not isinstance(value, dict)}
+
 
 class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -64,28 +70,24 @@ class JsonRequest(BaseModel):
     parameters: Parameters = Parameters()
 
     @classmethod
-    def from_body(cls, body: bytes) -> "JsonRequest":
+    def from_body(cls, body: bytes, most_inputs: int) -> "JsonRequest":
         try:
-            return cls.model_validate_json(body)
+            content = from_json(body)
+        except ValueError as error:
+            raise HTTPException(400, f"The body is not valid JSON: {error}.") from None
+        inputs = content.get("inputs") if isinstance(content, dict) else None
+        if isinstance(inputs, list) and len(inputs) > most_inputs:  # before each is checked, which takes long
+            raise HTTPException(413, f"The request has {len(inputs)} inputs, past the limit of {most_inputs}.")
+        try:
+            return cls.model_validate(content)
         except ValidationError as error:
             raise refusal(error) from None
 
-    def as_inputs(self, feature_columns: Mapping[str, list[str]], most: int) -> list[Mapping[str, Any]]:
-        """As the predictor takes them. A key that is not known is dropped, whatever it holds."""
+    def as_inputs(self, feature_columns: Mapping[str, list[str]]) -> list[Mapping[str, Any]]:
+        """As the predictor takes them."""
+        headers = {header for names in feature_columns.values() for header in names}
         inputs = self.inputs if isinstance(self.inputs, list) else [self.inputs]
-        if len(inputs) > most:
-            raise HTTPException(413, f"The request has {len(inputs)} inputs, past the limit of {most}.")
-        columns = {header for headers in feature_columns.values() for header in headers}
-        known = (
-            {
-                key: value
-                for key, value in each
-                if (key in Input.model_fields and value is not None)
-                or (key in columns and not isinstance(value, dict))
-            }
-            for each in inputs
-        )
-        return [as_input(each, feature_columns) for each in known]
+        return [as_input(each.known_values(headers), feature_columns) for each in inputs]
 
 
 class UploadFields(Parameters):
@@ -100,5 +102,5 @@ class UploadFields(Parameters):
 def refusal(error: ValidationError) -> HTTPException:
     first = error.errors(include_input=False)[0]
     place = ".".join(str(part) for part in first["loc"] if part not in ("one", "list")) or "The body"
-    status = {"json_invalid": 400, "string_too_long": 413}.get(first["type"], 422)
+    status = 413 if first["type"] == "string_too_long" else 422
     return HTTPException(status, f"{place}: {first['msg'].removeprefix('Value error, ')}.")

@@ -98,8 +98,8 @@ class Service:
         self.batches.close()
 
     def _score_json(self, body: bytes) -> Prediction | list[Prediction]:
-        request = JsonRequest.from_body(body)
-        inputs = request.as_inputs(self.predictor.processor.feature_columns, self.arguments.max_inputs)
+        request = JsonRequest.from_body(body, self.arguments.max_inputs)
+        inputs = request.as_inputs(self.predictor.processor.feature_columns)
         score = partial(self.predictor, inputs, **request.parameters.model_dump())
         recordings = [each["recording"] for each in inputs if "recording" in each]
         results = self._lane_for(recordings).submit(score).result() if recordings else score()
