@@ -16,6 +16,7 @@ from mm_bert.media.settings import ExtractorSettings
 from mm_bert.models.text_classifier import DEFAULT_CLASSIFIER
 
 BACKBONES = re.compile(r"google-bert/bert-base-uncased|google/bert_uncased_L-2_H-128_A-2")
+TRAINERS = ("train", "compare", "distill")
 
 
 @pytest.fixture(autouse=True)
@@ -60,12 +61,13 @@ def test_a_fusion_defined_with_no_file_as_in_a_notebook(backbone):
 
 @pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 def test_the_readmes_snippets(cli, backbone, classifier, extractors, videos, tmp_path, monkeypatch):
-    """Each block runs in turn. Only the downloads are swapped for tiny stand-ins."""
+    """Each block runs in turn. The downloads are swapped for tiny stand-ins, and the server for one call."""
     readme = BACKBONES.sub(backbone, (ROOT / "README.md").read_text())
     write_recording(tmp_path / "talk.mp4", pictures=[drawn_face()] * 5)
-    stand_ins = {"mosi": "demo", "calls/": videos, "new-calls/": videos.parent, DEFAULT_CLASSIFIER[0]: classifier}
+    stand_ins = {"calls/": videos, "new-calls/": videos.parent, DEFAULT_CLASSIFIER[0]: classifier}
     real = ExtractorSettings.from_dict
     monkeypatch.setattr(ExtractorSettings, "from_dict", lambda values: real(values or extractors))
+    monkeypatch.setattr("mm_bert.serving.run.serve", lambda predictor, arguments: predictor("the film was good"))
     blocks = re.findall(r"```(python|sh)\n(.*?)```", readme, re.DOTALL)
     commands = 0
     for language, block in blocks:
@@ -74,7 +76,7 @@ def test_the_readmes_snippets(cli, backbone, classifier, extractors, videos, tmp
         for line in re.findall(r"^mm-bert (.*)", block, re.MULTILINE):
             words = [stand_ins.get(word, word) for word in shlex.split(line, comments=True)]
             settings = {"backbone": backbone, "epochs": 1} | (extractors if videos in words else {})
-            status, _, err = cli(*words, *(as_options(settings) if words[0] in ("train", "compare") else []))
+            status, _, err = cli(*words, *(as_options(settings) if words[0] in TRAINERS else []))
             assert status == 0, err
             commands += 1
     assert commands >= 6 and "python" in dict(blocks)

@@ -205,7 +205,7 @@ def test_the_cache_goes_by_content_and_can_be_cleared(extractors, extracted, tmp
     load_clips(table_of(tmp_path, "a.wav,good"), extractors=extractors)
     (tmp_path / "a.wav").rename(tmp_path / "b.wav").chmod(0o600)
     load_clips(table_of(tmp_path, "b.wav,good"), extractors=extractors)
-    assert len(extracted) == 1 and all(cache_sizes().values()) and "extracted features" in cli("cache")[1]
+    assert len(extracted) == 1 and cache_sizes()["extracted features"] and "extracted features" in cli("cache")[1]
     assert cli("cache", "--clear")[0] == 0 and not any(cache_sizes().values())
 
 

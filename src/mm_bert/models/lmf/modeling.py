@@ -3,12 +3,24 @@
 Liu et al., "Efficient Low-rank Multimodal Fusion with Modality-Specific Factors", ACL 2018.
 """
 
+import torch
 from torch import Tensor, nn
+from transformers import initialization
 
 from ..baseline import Baseline
 from ..layers import Fused, Stream
 from ..tfn.modeling import Embeddings
 from .configuration import LMFConfig
+
+
+class Factor(nn.Linear):
+    """It starts near 1, so that the product passes on each modality. A product of small numbers would barely learn."""
+
+    def reset_parameters(self) -> None:
+        bound = self.in_features**-0.5
+        weight = torch.empty_like(self.weight).uniform_(-bound, bound)
+        weight[:, -1] = torch.randint_like(weight[:, -1], 2) * 2 - 1  # for the appended 1; the signs cancel in the sum
+        initialization.copy_(self.weight, weight)
 
 
 class LMFFusion(nn.Module):
@@ -18,7 +30,7 @@ class LMFFusion(nn.Module):
         self.rank, self.output_width = config.rank, config.fusion_size
         self.factors = nn.ModuleDict(
             {
-                name: nn.Linear(width, config.rank * config.fusion_size, bias=False)
+                name: Factor(width, config.rank * config.fusion_size, bias=False)
                 for name, width in self.embeddings.widths.items()
             }
         )
