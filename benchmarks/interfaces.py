@@ -96,7 +96,7 @@ class Bench:
         yield "`mm-bert predict`", "Seconds", "Peak heap, GB"
         for count in (1, 2000, 20000):
             elapsed, peak = process(COMMAND, "predict", self.folder / "model", self.table(count))
-            yield f"{count:,} clips", f"{elapsed:.1f}", f"{peak:.2f}"
+            yield f"{count:,} clips", f"{elapsed:.2f}", f"{peak:.2f}"
 
     def frames(self):
         count = 16 * STEPS
@@ -131,7 +131,7 @@ class Bench:
             "--help": (COMMAND, "--help"),
             "train --help": (COMMAND, "train", "--help"),
             "inspect": (COMMAND, "inspect", data),
-            "evaluate": (COMMAND, "evaluate", model, data),
+            "evaluate": (COMMAND, "evaluate", model, data, "--split", "all"),
             "explain": (COMMAND, "explain", model, data, "--output", self.folder / "page.html"),
             "train --epochs 1": (COMMAND, "train", data, *training, "--output", self.folder / "trained"),
             "compare --epochs 1 --seeds 1 --modalities T+A+V": (
@@ -148,14 +148,22 @@ class Bench:
                 "--output",
                 self.folder / "search",
             ),
-            "distill --epochs 1": (COMMAND, "distill", model, data, *training, "--output", self.folder / "student"),
+            "distill --epochs 1": (
+                COMMAND,
+                "distill",
+                self.folder / "trained",
+                data,
+                *training,
+                "--output",
+                self.folder / "student",
+            ),
             "export --int8": (COMMAND, "export", model, "--int8", "--output", exported),
             "predict --text": (COMMAND, "predict", exported, "--text", "good"),
         }
         yield "From start to exit, 200 clips", "Seconds", "Peak heap, GB"
         for name, command in commands.items():
             elapsed, peak = min(process(*command) for _ in range(3 if command[0] == sys.executable else 1))
-            yield f"`{name}`", f"{elapsed:.1f}", f"{peak:.2f}"
+            yield f"`{name}`", f"{elapsed:.2f}", f"{peak:.2f}"
 
 
 def main():
