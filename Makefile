@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test outline
@@ -17,11 +17,18 @@ test: .venv/installed-dev
 outline: .venv/installed
 	$(BIN)/python -c "from mm_bert.cli.main import write_outline; write_outline()"
 
-.venv/installed: setup.cfg constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+# An environment of another Python is made again.
+ifeq ($(findstring Python $(PYTHON_VERSION).,$(shell $(BIN)/python --version 2>&1)),)
+.PHONY: .venv/pyvenv.cfg
+endif
+
+.venv/pyvenv.cfg:
+	sh scripts/new_venv.sh $(PYTHON_VERSION)
+
+.venv/installed: .venv/pyvenv.cfg setup.cfg
+	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,media,onnx,serve]"
-	touch $@
+.venv/installed-dev: .venv/pyvenv.cfg setup.cfg
+	$(BIN)/pip install --quiet --editable ".[dev,media,onnx,serve]"
+	touch $@ .venv/installed

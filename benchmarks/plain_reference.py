@@ -17,7 +17,7 @@ def reference_scores(training, clips, modalities):
     """
     labels, product = [clip["label"] for clip in training], 1.0
     for modality in modalities:
-        model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=1000))
+        model = make_pipeline(StandardScaler(), LogisticRegression(alpha=10, max_iter=1000))
         product = product * model.fit(pooled(training, modality), labels).predict_proba(pooled(clips, modality))
     product /= product.sum(axis=1, keepdims=True)
     return product if isinstance(labels[0], str) else product @ model.classes_

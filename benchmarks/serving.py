@@ -144,7 +144,7 @@ def is_same(found, expected):
     if isinstance(expected, dict):
         return found.keys() == expected.keys() and all(is_same(found[key], expected[key]) for key in expected)
     if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(is_same, found, expected))
+        return len(found) == len(expected) and all(map(is_same, found, expected, strict=True))
     return abs(found - expected) < 1e-4 if isinstance(expected, float) else found == expected
 
 

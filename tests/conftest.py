@@ -7,6 +7,7 @@ import tempfile
 
 HOME = tempfile.mkdtemp(prefix="mm-bert-tests-")
 os.environ.update(HF_HOME=HOME, HF_HUB_OFFLINE="1", HF_UPDATE_DOWNLOAD_COUNTS="0", HF_HUB_DISABLE_TELEMETRY="1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 for name in ("HF_DATASETS_CACHE", "HF_HUB_CACHE", "HF_TOKEN"):
     os.environ.pop(name, None)
 

@@ -56,6 +56,6 @@ def value_for(entry: Field, given: Any) -> Any:
         return None
     try:
         return TRUTHS[given.lower()] if kind_of(entry) is bool else kind_of(entry)(given)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         noun = {bool: "true or false", int: "a whole number", float: "a number"}[kind_of(entry)]
         raise InputError(f"{entry.name} must be {noun}, not {given!r}.") from None

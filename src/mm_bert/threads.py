@@ -3,20 +3,17 @@
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier, Lock
-from typing import TypeVar
 
 import torch
 
-Batch = TypeVar("Batch")
-Result = TypeVar("Result")
-
 MOST_WORKERS = 8  # each holds a batch's activations
+BATCHES_AHEAD = 16  # for each worker; enough that one slow batch leaves no other worker idle
 STARTING_WORKERS = Lock()
 
 
-def map_on_threads(
+def map_on_threads[Batch, Result](
     function: Callable[[Batch], Result], batches: Sequence[Batch], device: torch.device
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map`, on workers among which torch's threads are divided."""
     workers = worker_count(device, len(batches) // 2)
     if workers == 1:
@@ -25,7 +22,7 @@ def map_on_threads(
     pool = ThreadPoolExecutor(workers)
     try:
         start_workers(pool, workers)
-        yield from pool.map(function, batches)
+        yield from pool.map(function, batches, buffersize=BATCHES_AHEAD * workers)
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -174,7 +174,7 @@ def test_the_default_track_and_its_centre_channel_are_heard(tmp_path):
 def written_video(path, picture, pixel_format="yuv420p", prepare=lambda stream: None):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate=5, width=picture.shape[1], height=picture.shape[0])
-        stream.pix_fmt = pixel_format
+        stream.cctx.pix_fmt = pixel_format
         prepare(stream)
         for _ in range(5):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
@@ -193,7 +193,7 @@ def test_a_mirrored_video_is_shown_as_a_player_shows_it(tmp_path):
 
 def test_hdr_is_mapped_to_the_normal_range(tmp_path):
     def as_pq(stream):
-        stream.codec_context.color_trc, stream.codec_context.color_primaries = 16, 9
+        stream.cctx.color_trc, stream.cctx.color_primaries = 16, 9
 
     # In PQ, a quarter of the range is 5 nits, and 58% is the white of paper.
     dark, white = (
@@ -207,7 +207,7 @@ def test_any_cut_of_an_mpeg_file(tmp_path):
     generator = np.random.default_rng(0)
     with av.open(tmp_path / "old.mpg", "w") as container:
         stream = container.add_stream("mpeg2video", rate=25, width=64, height=64)
-        stream.codec_context.gop_size = 100
+        stream.cctx.gop_size = 100
         for index in range(300):
             picture = (0.8 * index + generator.normal(0, 4, (64, 64, 3))).clip(0, 255).astype(np.uint8)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))

@@ -44,8 +44,8 @@ def write_recording(path, sound=SPEECH, rate=48000, stereo=False, pictures=(), t
     with av.open(str(path), "w") as container:
         if len(pictures):
             video = container.add_stream("libvpx" if suffix == "webm" else "libx264", rate=5)
-            video.height, video.width = pictures[0].shape[:2]
-            video.codec_context.time_base = Fraction(1, 1000)
+            video.cctx.height, video.cctx.width = pictures[0].shape[:2]
+            video.cctx.time_base = Fraction(1, 1000)
             if rotation:
                 video.set_display_rotation(rotation)
         if sound is not None:

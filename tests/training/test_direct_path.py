@@ -111,7 +111,7 @@ def test_late_is_the_plain_reference_and_needs_no_text(backbone, tmp_path):
     product = 1.0
     for name in ("audio", "vision"):
         training, test = ([np.r_[c[name].mean(0), c[name].std(0)] for c in data[split]] for split in ("train", "test"))
-        model = make_pipeline(StandardScaler(), LogisticRegression(C=0.1))
+        model = make_pipeline(StandardScaler(), LogisticRegression(alpha=10))
         product = product * model.fit(training, [clip["label"] for clip in data["train"]]).predict_proba(test)
     product /= [0.5, 0.25, 0.25]  # the prior counts once
     scores = [

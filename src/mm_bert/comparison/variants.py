@@ -39,7 +39,7 @@ class Variant:
     def config_class(self) -> type[MMBertConfig]:
         return model_class_named(self.model).config_class if self.features else MMBertConfig
 
-    def with_changes(self, changes: Mapping[str, Any]) -> "Variant":
+    def with_changes(self, changes: Mapping[str, Any]) -> Variant:
         known = {"recipe", *settings_for(self.config_class)} - (set() if self.features else ONLY_WITH_FEATURES)
         return replace(self, changes=tuple(each for each in changes.items() if each[0] in known))
 

@@ -40,7 +40,7 @@ class DataFacts:
     loaded_with: dict[str, Any] | None = None  # the arguments of `load_dataset`
 
     @classmethod
-    def from_json(cls, text: str) -> "DataFacts":
+    def from_json(cls, text: str) -> DataFacts:
         saved = json.loads(text)
         names = {entry.name for entry in fields(cls)}
         facts = cls(**{name: value for name, value in saved.items() if name in names})

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 from ..errors import InputError
 from ..processing.alignment import ROW_KINDS
@@ -27,8 +27,6 @@ NEEDS = {
     "piece_tokenizer": "rows of word-pieces",
     **dict.fromkeys(("extractors", "channel", "skip_missing", "skip_failed"), "recordings to extract from"),
 }
-
-Loaded = TypeVar("Loaded")
 
 
 class DataOptions(TypedDict, total=False):
@@ -111,7 +109,7 @@ def require_effect(options: ReadOptions, facts: DataFacts, subject: str | None =
             raise IdleOption(name, subject or f"this data ({facts.format})")
 
 
-def load_each(
+def load_each[Loaded](
     load: Callable[..., Loaded],
     sources: Sequence[Any],
     options: Mapping[str, Any],

@@ -23,7 +23,7 @@ class SeenClips:
     is_complete: bool = True  # false after a model that did not know its own clips
 
     @classmethod
-    def of(cls, processor: Any) -> "SeenClips":
+    def of(cls, processor: Any) -> SeenClips:
         if processor.seen_clips is None:
             return cls(is_complete=False)
         try:
@@ -37,7 +37,7 @@ class SeenClips:
     def to_json(self) -> str:
         return json.dumps({"complete": self.is_complete, "splits": self.splits}, separators=(",", ":"))
 
-    def with_split(self, name: str, clips: Any) -> "SeenClips":
+    def with_split(self, name: str, clips: Any) -> SeenClips:
         return SeenClips([*self.splits, (name, marks_of(iter_clips(clips)))], self.is_complete)
 
     def copies_among(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import batched, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +51,7 @@ def score_recordings(predictor: Predictor, jobs: Sequence[RecordingJob], options
             return Outcome(Prediction(target, None, job.id, reason=str(error), channel=job.recording.channel), error)
 
     for are_long, run in groupby(jobs, is_long):
-        while some := list(islice(run, 1 if are_long else FILES_AT_ONCE)):
+        for some in batched(run, 1 if are_long else FILES_AT_ONCE, strict=False):
             yield from map_on_threads(attempt, some, predictor.model.device)
 
 

@@ -18,7 +18,7 @@ class Prediction:
     id: Any = None  # the input's, if it has one
     missing: list[str] = field(default_factory=list)  # the model's modalities that it was scored without
     warnings: list[str] = field(default_factory=list)
-    utterances: list["Prediction"] = field(default_factory=list)  # of a recording
+    utterances: list[Prediction] = field(default_factory=list)  # of a recording
     reason: str | None = None
     channel: int | None = None
     # Of an utterance.

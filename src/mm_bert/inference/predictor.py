@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import batched
 from os import PathLike
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -21,9 +21,10 @@ from .feature_checks import require_extractors
 from .inputs import as_inputs, is_one_input
 from .prediction import Prediction, whole_of
 from .scoring import ModelRunner, ScoringOptions, score_clips
+from .watcher import Watcher
 
 if TYPE_CHECKING:
-    from .recordings import RecordingScorer, Watcher
+    from .recordings import RecordingScorer
 
 STREAMED_AT_ONCE = 256  # inputs; enough to sort into good batches
 
@@ -73,12 +74,11 @@ class Predictor:
 
     def stream(self, inputs: Iterable[Any], **options: Unpack[ScoringOptions]) -> Iterator[Prediction]:
         """Takes the inputs a few hundred at a time, so there may be no end to them."""
-        remaining = iter(inputs)
-        while some := list(islice(remaining, STREAMED_AT_ONCE)):
+        for some in batched(inputs, STREAMED_AT_ONCE, strict=False):
             yield from self(some, **options)
 
     @property
-    def recording_scorer(self) -> "RecordingScorer":
+    def recording_scorer(self) -> RecordingScorer:
         from .recordings import RecordingScorer  # it needs the media extra
 
         with self._lock:
@@ -87,7 +87,7 @@ class Predictor:
         return self._recording_scorer
 
     def score_recording(
-        self, given: Mapping[str, Any], watcher: "Watcher | None" = None, **options: Unpack[ScoringOptions]
+        self, given: Mapping[str, Any], watcher: Watcher | None = None, **options: Unpack[ScoringOptions]
     ) -> Prediction:
         """`given` has a `recording`, and may have its `text` and features."""
         require_extractors(self.processor, [*options.get("without", ()), *given])

@@ -1,10 +1,10 @@
 """Scores a recording of any length: utterance by utterance, and as a whole."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol, Unpack
+from typing import Any, Unpack
 
 from tqdm.auto import tqdm
 
@@ -17,18 +17,9 @@ from ..processing.processor import Clip, MMBertProcessor
 from ..threads import map_on_threads
 from .prediction import NOBODY, Prediction, whole_of
 from .scoring import ScoringOptions, score_clips
+from .watcher import Watcher
 
 UTTERANCES_AT_ONCE = 32  # the features of no more than these are ever in memory
-
-
-class Watcher(Protocol):
-    """Follows the scoring of a recording, and may raise to stop it."""
-
-    def on_listening(self) -> None: ...
-
-    def on_extracted(self, done: int, total: int) -> None: ...
-
-    def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None: ...
 
 
 class RecordingScorer:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain, groupby, islice
+from itertools import batched, chain, groupby
 
 import av
 import numpy as np
@@ -63,7 +63,7 @@ def _resampled(recording: Recording) -> Iterator[tuple[int, np.ndarray]]:
 def _mono_frames(
     stretches: Iterator[np.ndarray], rate: int, names: tuple[str, ...], recording: Recording
 ) -> Iterator[av.AudioFrame]:
-    while some := list(islice(stretches, FRAMES_AT_ONCE)):
+    for some in batched(stretches, FRAMES_AT_ONCE, strict=False):
         samples, channel = np.concatenate(some, axis=1), recording.channel
         if channel is not None and not 0 <= channel < len(samples):
             raise InputError(f"{recording} has no channel {channel}: it has {len(samples)}, counted from 0.")

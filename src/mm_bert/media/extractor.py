@@ -1,7 +1,7 @@
 """Turns a recording into a clip, a part at a time: its words, its voice and its face."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -24,7 +24,7 @@ except ImportError as error:
     raise InputError(f'Recordings need the media extra ({error}). In a clone: pip install ".[media]"') from error
 
 from .pretrained import pinned_revision
-from .speech import Span, SpeechDetector
+from .speech import SpeechDetector
 from .voice import VoiceEncoder
 from .words import Whisper
 
@@ -48,7 +48,6 @@ class Extractor:
             settings = replace(settings, **{revision: pinned})  # type: ignore[arg-type]
         self.settings = settings
         self.lock = RLock()
-        self.idle_detectors: list[SpeechDetector] = []
 
     def settings_of(self, *parts: str) -> dict[str, Any]:
         values = asdict(self.settings)
@@ -66,17 +65,9 @@ class Extractor:
     def whisper(self) -> Whisper:
         return Whisper(self.settings, self.device)
 
-    def find_speech(self, blocks: Iterable[np.ndarray]) -> list[Span]:
-        """A detector keeps state from step to step, so each call has one to itself, and waits for no other."""
-        try:
-            detector = self.idle_detectors.pop()
-        except IndexError:
-            with self.lock:
-                detector = SpeechDetector()
-        try:
-            return detector(blocks)
-        finally:
-            self.idle_detectors.append(detector)
+    @cached_property
+    def find_speech(self) -> SpeechDetector:
+        return SpeechDetector()
 
     def load(self, parts: Collection[str] | None = None) -> None:
         """Load now, so that a fault in a model is not taken for a fault in a recording."""

@@ -2,7 +2,8 @@
 
 import inspect
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -84,15 +85,13 @@ class FaceEncoder:
                 crops.append(cv2.resize(crop, (self.size, self.size), interpolation=cv2.INTER_AREA))
         if not crops:
             return {}
-        encoded = np.concatenate(
-            [self._encode(crops[at : at + BATCH_SIZE]) for at in range(0, len(crops), BATCH_SIZE)]
-        )
+        encoded = np.concatenate([self._encode(some) for some in batched(crops, BATCH_SIZE, strict=False)])
         frames = np.zeros((len(has_face), encoded.shape[1]), np.float32)
         frames[has_face] = encoded
         starts = np.arange(len(frames)) / self.rate
         return {"vision": frames, "vision_times": np.column_stack([starts, starts + 1 / self.rate])}
 
-    def _encode(self, crops: list[np.ndarray]) -> np.ndarray:
+    def _encode(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         pixels = torch.from_numpy((np.array(crops, np.float32) / 255 - self.mean) / self.deviation).permute(0, 3, 1, 2)
         with self.precision():
             states = self.model(pixel_values=pixels.to(self.model.device), **self.options).last_hidden_state.float()

@@ -34,7 +34,7 @@ def pictures(recording: Recording, rate: float) -> Iterator[np.ndarray]:
         if (stream := default_stream(container.streams.video)) is None:
             return
         # A thread that has one of torch's is a worker among several.
-        stream.thread_type = "AUTO" if torch.get_num_threads() > 1 else "NONE"
+        stream.cctx.thread_type = "AUTO" if torch.get_num_threads() > 1 else "NONE"
         moment, shown, to_rgb = next(moments), None, None
         for time, frame in chain(frames_of(container, stream, recording), [(math.inf, None)]):
             while shown is not None and time > moment:

@@ -37,7 +37,7 @@ class ExtractorSettings:
             raise InputError("The model's features were made by a later release of mm_bert. Upgrade mm_bert.")
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any] | None) -> "ExtractorSettings":
+    def from_dict(cls, values: Mapping[str, Any] | None) -> ExtractorSettings:
         known = [entry.name for entry in fields(cls)]
         if unknown := [name for name in values or {} if name not in known]:
             raise InputError(f"There is no extractor setting {unknown[0]!r}. Choose from {', '.join(known)}.")

@@ -45,7 +45,7 @@ class TextClassifier(MMBertPreTrainedModel):
         self.eval()
 
     @classmethod
-    def from_pretrained(cls, name: Any, *args: Any, **source: Any) -> "TextClassifier":
+    def from_pretrained(cls, name: Any, *args: Any, **source: Any) -> TextClassifier:
         classifier, report = AutoModelForSequenceClassification.from_pretrained(
             name, output_loading_info=True, trust_remote_code=False, dtype=torch.float32, **NO_HUB_KERNELS | source
         )

@@ -74,7 +74,7 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         self.seen_clips: str | None = None  # hashes of the model's training and validation clips, as JSON
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, **kwargs: Any) -> "MMBertProcessor":
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, **kwargs: Any) -> MMBertProcessor:
         """Load a saved processor, or start a new one from a text backbone and fields such as `audio_dim`."""
         name = str(pretrained_model_name_or_path)
         if not cls.get_processor_dict(name, **hub_arguments(kwargs))[0]:
@@ -126,7 +126,7 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         features = [key for name in self.feature_dims for key in (name, f"{name}_mask")]
         return ["input_ids", "attention_mask", *features]
 
-    def fit(self, clips: Iterable[Clip]) -> "MMBertProcessor":
+    def fit(self, clips: Iterable[Clip]) -> MMBertProcessor:
         """Take the feature statistics and the letter case from the training clips."""
         self.scaling = {}
         moments = {name: RunningMoments(width) for name, width in self.feature_dims.items()}

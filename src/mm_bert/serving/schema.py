@@ -70,7 +70,7 @@ class JsonRequest(BaseModel):
     parameters: Parameters = Parameters()
 
     @classmethod
-    def from_body(cls, body: bytes, most_inputs: int) -> "JsonRequest":
+    def from_body(cls, body: bytes, most_inputs: int) -> JsonRequest:
         try:
             content = from_json(body)
         except ValueError as error:

@@ -73,7 +73,7 @@ class Service:
     async def score_json(self, body: bytes) -> Prediction | list[Prediction]:
         return await asyncio.wrap_future(self.request_threads.submit(self._score_json, body))
 
-    async def follow(self, job: Job) -> AsyncGenerator[dict[str, Any], None]:
+    async def follow(self, job: Job) -> AsyncGenerator[dict[str, Any]]:
         """Runs the job, and gives its progress until it is done. To stop early abandons it."""
         work = None
         try:

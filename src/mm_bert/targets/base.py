@@ -99,7 +99,7 @@ class Target(ABC):
         """This target's scores as those of `other`, which `for_scoring` gave."""
         return scores
 
-    def shares_head_with(self, other: "Target") -> bool:
+    def shares_head_with(self, other: Target) -> bool:
         return type(other) is type(self) and other.names == self.names
 
     # Labels
@@ -271,7 +271,7 @@ def as_float(label: Any) -> float | None:
     """None for what is not one finite number."""
     try:
         number = float(label)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return number if math.isfinite(number) else None
 

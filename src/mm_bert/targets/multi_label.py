@@ -109,7 +109,7 @@ class MultiLabel(Target):
             "weighted_accuracy": mean_of_defined([figures["weighted_accuracy"] for figures in each]),
             "f1_weighted": sum(figures["f1"] * figures["support"] for figures in each) / max(supports, 1),
             "f1_macro": sum(figures["f1"] for figures in each) / len(each),
-            "f1_micro": float(2 * (chosen & present).sum() / max(chosen.sum() + present.sum(), 1)),
+            "f1_micro": 2 * int((chosen & present).sum()) / max(int(chosen.sum() + present.sum()), 1),
         }
 
     def breakdown(self, scores: np.ndarray, labels: np.ndarray) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -55,9 +56,8 @@ class Batches:
         """This process's batches, each with its clips' `indices` and `count`, and the `weight` of each one's loss."""
         own, size, everyone = self.own_clips_of(step), self.batch_size, self.clips_of(step)
         batches = []
-        for start in range(0, len(own), size):
-            indices = own[start : start + size]
-            clips = take(self.clips, indices)
+        for indices in batched(own, size, strict=False):
+            clips = take(self.clips, list(indices))
             for group in self._long_clips_apart(clips):
                 batches.append(self._batch([clips[at] for at in group], [indices[at] for at in group], len(group)))
         # A process left with no clip must still join the exchange of gradients: it runs one, counted as none.

@@ -36,7 +36,7 @@ class TrainingData:
     @classmethod
     def of(
         cls, data: Any, options: Mapping[str, Any], modalities: str | None, cpu: bool, word_times: bool = True
-    ) -> "TrainingData":
+    ) -> TrainingData:
         """`data` is what `load_dataset` takes or gives, and `options` are its options."""
         if isinstance(data, cls):
             return data

@@ -25,7 +25,7 @@ from .experts import FOLDS, PENALTIES, WEIGHTS, FittedExpert, best_weights, fit_
 FEWEST_CLIPS = 50  # with a modality; among fewer, its worth cannot be judged, so it is left to the network
 FEWEST_GROUPS = 3
 FEWEST_TO_MIX = 20  # validation labels, to fit two weights by
-REFERENCE_PENALTY = 10.0  # scikit-learn's C = 0.1
+REFERENCE_PENALTY = 10.0  # scikit-learn's alpha
 STRETCHES = tuple(step / 4 for step in range(4, 17))
 NETWORK_ALONE, EXPERTS_ALONE = (1.0, 0.0), (0.0, 1.0)
 
@@ -64,7 +64,7 @@ def fit_direct_path(model: MMBertForSequenceClassification, processor: MMBertPro
         if config.is_plain_reference:
             [expert] = fit([REFERENCE_PENALTY])
         elif has.sum() >= FEWEST_CLIPS:
-            candidates = [FittedExpert(*map(torch.add, earlier, each)) for each in fit(PENALTIES)]
+            candidates = [FittedExpert(*map(torch.add, earlier, each, strict=True)) for each in fit(PENALTIES)]
             tried = [(best_weights([each.held_out], labels[has], losses, prior)[1], each) for each in candidates]
             own_losses, expert = min(tried, key=lambda pair: pair[0].mean().item())
             if not is_clear_gain(losses(prior.expand(len(own_losses), -1), labels[has]) - own_losses, groups[has]):

@@ -24,7 +24,7 @@ class Overlap:
     shares_group: np.ndarray
 
     @classmethod
-    def of(cls, split: str, clips: Any, seen: SeenClips) -> "Overlap":
+    def of(cls, split: str, clips: Any, seen: SeenClips) -> Overlap:
         marks = marks_of(iter_clips(clips))
         copies = seen.copies_among(marks, RIVALS[split], allows_edits=False)
         return cls(split, copies, seen.groups_among(marks, RIVALS[split]))

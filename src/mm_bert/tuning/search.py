@@ -100,7 +100,7 @@ class Search:
     def _try(self, study: optuna.Study, trial: optuna.Trial) -> None:
         try:
             results = train_with(partial(PruningTrainer, trial), self.data, None, self.settings | trial.params)
-        except (optuna.TrialPruned, Diverged):
+        except optuna.TrialPruned, Diverged:
             study.tell(trial, state=TrialState.PRUNED)
         except TrainingInterrupted:
             raise KeyboardInterrupt("Stopped. Repeat the command to go on from the last finished trial.") from None

@@ -24,7 +24,7 @@ class Layout:
     plain_columns: dict[str, int]  # all that hold neither features nor recordings
 
     @classmethod
-    def of(cls, name: str, table: Table, options: ReadOptions, keeps_times: bool) -> "Layout":
+    def of(cls, name: str, table: Table, options: ReadOptions, keeps_times: bool) -> Layout:
         header, named = table.header, dict(options.columns)
 
         def indexed(headers: Iterable[str], role: str) -> dict[str, int]:

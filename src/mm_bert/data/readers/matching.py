@@ -29,7 +29,7 @@ def _attempts(clips: list[SourceClip], references: list[SourceClip]) -> Iterator
     if any(reference.label is not None for reference in references):  # only labels can show that this count holds
         yield _by_key(clips, references, lambda clip: SEGMENT_ID.sub(r"\1_\2", clip.id))
         in_split_order = [reference for split in SPLITS for reference in references if reference.split == split]
-        if len(in_split_order) == len(clips) and all(map(_could_be_same, clips, in_split_order)):
+        if len(in_split_order) == len(clips) and all(map(_could_be_same, clips, in_split_order, strict=True)):
             yield list(in_split_order)
     yield _by_key(
         clips, references, lambda clip: clip.interval and (clip.group, *(round(t, 2) for t in clip.interval))

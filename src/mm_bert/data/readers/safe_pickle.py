@@ -93,8 +93,8 @@ PLAIN = {
 }
 
 
-def _bytes_loader(length_format: str) -> Callable[["_Unpickler"], None]:
-    def load(unpickler: "_Unpickler") -> None:
+def _bytes_loader(length_format: str) -> Callable[[_Unpickler], None]:
+    def load(unpickler: _Unpickler) -> None:
         (length,) = struct.unpack(length_format, unpickler.source.read(struct.calcsize(length_format)))
         unpickler.stack.append(unpickler.source.view(length))
 

@@ -9,7 +9,7 @@ from .grouping import length_groups, real_lengths, stays_whole
 LARGEST_RECTANGLE = 4096  # tokens; past this, a GPU is busy without padding, whose activations would fill its memory
 
 
-def layout_of(mask: Tensor, lengths: list[int] | None) -> "Packing | Rectangle":
+def layout_of(mask: Tensor, lengths: list[int] | None) -> Packing | Rectangle:
     if stays_whole(mask) and (not torch.is_grad_enabled() or mask.numel() <= LARGEST_RECTANGLE):
         return Rectangle(mask)
     return Packing(mask, lengths or real_lengths(mask))
