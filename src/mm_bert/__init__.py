@@ -10,7 +10,7 @@ from .errors import InputError, InputWarning
 from .evaluation.metrics import compute_metrics
 from .explanation.page import explain
 from .hub.pushing import push_to_hub
-from .inference.pipeline import TASK, MultimodalSentimentPipeline
+from .inference.pipeline import TASK, MultimodalSentimentPipeline, PipelineModel
 from .inference.prediction import Prediction
 from .inference.predictor import Predictor
 from .inference.scoring import predict
@@ -46,6 +46,7 @@ from .processing.collator import MMBertCollator
 from .processing.processor import MMBertProcessor
 from .settings import setting
 from .targets.base import Target
+from .telemetry import turn_off_telemetry
 
 if TYPE_CHECKING:
     from .comparison.run import compare
@@ -62,13 +63,14 @@ if TYPE_CHECKING:
     from .training.trainer import Trainer
     from .tuning.run import search
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
+turn_off_telemetry()
 AutoConfig.register(ExportedConfig.model_type, ExportedConfig)
 AutoModel.register(ExportedConfig, ExportedModel)
 AutoProcessor.register(ExportedConfig, MMBertProcessor)
 PIPELINE_REGISTRY.register_pipeline(
-    TASK, pipeline_class=MultimodalSentimentPipeline, pt_model=AutoModel, default={"model": DEFAULT_CLASSIFIER}
+    TASK, pipeline_class=MultimodalSentimentPipeline, pt_model=PipelineModel, default={"model": DEFAULT_CLASSIFIER}
 )
 
 # As in transformers, one class serves every target. These are the same classes, named for their default one.

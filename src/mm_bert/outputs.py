@@ -76,14 +76,10 @@ def require_no_input(output: Path, inputs: Iterable[object]) -> None:
 
 
 class OutputFolder:
-    """A folder that one run holds at a time, and that may also hold files of the user's.
+    """A folder that one run holds at a time, and that may also hold files of the user's."""
 
-    Args:
-        unlisted: the files that a run wrote, in a folder that has no list of them.
-    """
-
-    def __init__(self, path: Path, unlisted: Callable[[], Iterable[str]] = tuple) -> None:
-        self.path, self.unlisted = path, unlisted
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -143,9 +139,8 @@ class OutputFolder:
             shutil.rmtree(drafts, ignore_errors=True)
 
     def _written(self) -> dict[str, list[str]]:
-        if (manifest := self.path / MANIFEST_FILE).exists():
-            return {name: hashes for name, hashes in read_json_object(manifest).items() if name in self.names()}
-        return {name: [_hash(self.path / name)] for name in self.unlisted() if (self.path / name).is_file()}
+        listed = read_json_object(manifest) if (manifest := self.path / MANIFEST_FILE).exists() else {}
+        return {name: hashes for name, hashes in listed.items() if name in self.names()}
 
     def _is_foreign(self, name: str, written: dict[str, list[str]]) -> bool:
         file = self.path / name

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import ResolvedRevision
 from transformers import AutoConfig, PreTrainedConfig
-from transformers.utils import cached_file
+from transformers.utils import cached_file, resolve_revision
 
 from .errors import InputError, name_some
 
@@ -17,6 +18,13 @@ NO_HUB_KERNELS = {"use_kernels": False}
 def hub_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
     """Those of `from_pretrained`'s arguments that say where the files come from."""
     return {name: arguments[name] for name in HUB_ARGUMENTS if name in arguments}
+
+
+def commit_of(name: str, arguments: dict[str, Any]) -> str | None:
+    """The commit from which `from_pretrained` would load a Hub model, given these arguments. None for a folder."""
+    where = {key: arguments[key] for key in ("cache_dir", "local_files_only", "token") if key in arguments}
+    revision = resolve_revision(name, arguments.get("revision"), **where)
+    return revision.resolved if isinstance(revision, ResolvedRevision) else None
 
 
 def optional_file(name: str, file: str, **source: Any) -> Path | None:

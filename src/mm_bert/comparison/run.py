@@ -62,7 +62,7 @@ def compare(
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise InputError("A comparison runs in one process. Start it without a launcher.")
     path = Path(output).expanduser()
-    folder = OutputFolder(path, unlisted=lambda: RESULT_FILES if (path / RUNS_FOLDER).is_dir() else ())
+    folder = OutputFolder(path)
     with folder.held():
         if folder.names() and not (path / RUNS_FOLDER).is_dir():
             raise InputError(f"{path} holds something other than a comparison. Name another folder.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModel, PreTrainedConfig
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
 
 from ..carried_code import code_files, is_built_in
 from ..data.seen import SeenClips
@@ -14,45 +14,46 @@ from ..jsonfiles import read_json_object
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
 from ..models.text_classifier import TextClassifier, is_text_classifier
-from ..pretrained import optional_file
+from ..pretrained import optional_file, token_limit
 from ..processing.processor import MMBertProcessor
 from ..sharing import SEEN_CLIPS_FILE
 from ..targets.number import Number
 
 METRICS_FILE = "metrics.json"
 CARD_FILE = "README.md"
+NO_CODE = {"trust_remote_code": False}
 
 
 def load_trained(
-    name: str, revision: str = "main", device: str | None = None
+    name: str, revision: str | None = "main", device: str | None = None, **source: Any
 ) -> tuple[MMBertPreTrainedModel, MMBertProcessor]:
-    """`name` is a folder or a Hub id."""
-    if is_text_classifier(saved_config(name, revision)):
-        model = TextClassifier.from_pretrained(name, revision=revision)
-        processor = processor_for_classifier(model, revision)
+    """`name` is a folder or a Hub id. `source` may hold `token`, `cache_dir` and the like."""
+    source["revision"] = revision
+    if is_text_classifier(saved_config(name, **source)):
+        model = TextClassifier.from_pretrained(name, **source)
+        processor = processor_for_classifier(model, AutoTokenizer.from_pretrained(name, **NO_CODE, **source))
     else:
-        require_trained(name, revision)
-        model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
-        processor = MMBertProcessor.from_pretrained(name, revision=revision, trust_remote_code=False)
+        require_trained(name, **source)
+        model = AutoModel.from_pretrained(name, **NO_CODE, **source)
+        processor = MMBertProcessor.from_pretrained(name, **NO_CODE, **source)
     return model.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu"), processor
 
 
-def processor_for_classifier(model: TextClassifier, revision: str = "main") -> MMBertProcessor:
-    processor = MMBertProcessor.from_pretrained(
-        model.name_or_path, revision=revision, target=model.config.target.to_fields()
-    )
+def processor_for_classifier(model: TextClassifier, tokenizer: PreTrainedTokenizerBase) -> MMBertProcessor:
+    config = model.config
+    processor = MMBertProcessor(tokenizer, token_limit(config.text_config), target=config.target.to_fields())
     processor.seen_clips = SeenClips().to_json()  # it has learnt from none of the user's clips
     return processor
 
 
-def saved_config(name: str, revision: str = "main") -> dict[str, Any]:
+def saved_config(name: str, revision: str | None = "main", **source: Any) -> dict[str, Any]:
     if Path(name).is_file() or (not Path(name).exists() and (name.count("/") != 1 or name[0] in "./~")):
         raise InputError(f"There is no model folder {name!r}. Give a folder that `mm-bert train` wrote, or a Hub id.")
-    return PreTrainedConfig.get_config_dict(name, revision=revision)[0]
+    return PreTrainedConfig.get_config_dict(name, revision=revision, **source)[0]
 
 
-def require_trained(name: str, revision: str = "main") -> None:
-    if "format_version" not in saved_config(name, revision):
+def require_trained(name: str, revision: str | None = "main", **source: Any) -> None:
+    if "format_version" not in saved_config(name, revision, **source):
         raise InputError(f"{name} holds no trained mm_bert model. Train one with `mm-bert train`.")
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sized
 from typing import Any
 
-from transformers import Pipeline, PreTrainedModel
+from transformers import AutoModel, AutoTokenizer, Pipeline, PreTrainedModel
 
-from ..hub.loading import load_trained, processor_for_classifier
+from ..hub.loading import NO_CODE, load_trained, processor_for_classifier
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.text_classifier import TextClassifier
+from ..pretrained import hub_arguments
 from ..processing.padding import check_strategies
 from ..processing.processor import MMBertProcessor
 from ..sharing import Shareable
@@ -16,6 +17,16 @@ from .prediction import Prediction
 from .predictor import Predictor
 
 TASK = "multimodal-sentiment"
+
+
+class PipelineModel:
+    """Loads the model for `pipeline`, which tells the pipeline itself nothing of `revision`, `token` and the like."""
+
+    @staticmethod
+    def from_pretrained(name: str, **arguments: Any) -> PreTrainedModel:
+        model = AutoModel.from_pretrained(name, **arguments)
+        model.hub_source = hub_arguments(arguments)  # the pipeline takes it off again, since it may hold a token
+        return model
 
 
 class MultimodalSentimentPipeline(Shareable, Pipeline):
@@ -28,10 +39,7 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
     _load_tokenizer = _load_feature_extractor = _load_image_processor = _load_video_processor = False
 
     def __init__(self, model: PreTrainedModel, *args: Any, language: str | None = None, **kwargs: Any) -> None:
-        if not isinstance(model, MMBertPreTrainedModel) and not hasattr(model, "peft_config"):
-            model, kwargs["processor"] = _as_text_classifier(model)
-        elif kwargs.get("processor") is None:  # `pipeline` has hidden the cause, if this fails
-            kwargs["processor"] = MMBertProcessor.from_pretrained(model.name_or_path, revision=_revision_of(model))
+        model, kwargs["processor"] = _with_processor(model, kwargs.get("processor"), kwargs.pop("tokenizer", None))
         super().__init__(model, *args, **kwargs)
         self.predictor = Predictor(self.model, self.processor, language)
 
@@ -67,13 +75,15 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
         return [each.to_dict() for each in predictions]
 
 
-def _revision_of(model: PreTrainedModel) -> str:
-    return getattr(model.config, "_commit_hash", None) or "main"
-
-
-def _as_text_classifier(model: PreTrainedModel) -> tuple[MMBertPreTrainedModel, MMBertProcessor]:
-    revision = _revision_of(model)
-    if type(model).__name__.endswith("ForSequenceClassification"):
-        classifier = TextClassifier(model)
-        return classifier, processor_for_classifier(classifier, revision)
-    return load_trained(model.name_or_path, revision, "cpu")  # `pipeline` has loaded it without its head
+def _with_processor(model: Any, processor: Any, tokenizer: Any) -> tuple[Any, MMBertProcessor]:
+    source = vars(model).pop("hub_source", None) or {"revision": getattr(model, "hub_commit", None)}
+    name = model.name_or_path
+    if isinstance(model, MMBertPreTrainedModel) or hasattr(model, "peft_config"):
+        # If `pipeline` could not load the processor, it has hidden the cause.
+        return model, processor or MMBertProcessor.from_pretrained(name, **NO_CODE, **source)
+    if not type(model).__name__.endswith("ForSequenceClassification"):  # `pipeline` has loaded it without its head
+        return load_trained(name, device="cpu", **source)
+    if tokenizer is None or isinstance(tokenizer, str):
+        tokenizer = AutoTokenizer.from_pretrained(tokenizer or name, **NO_CODE)
+    classifier = TextClassifier(model)
+    return classifier, processor_for_classifier(classifier, tokenizer)

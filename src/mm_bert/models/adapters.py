@@ -26,10 +26,9 @@ def load_with_adapter(model_class: Any, name: str, arguments: dict[str, Any]) ->
     source = hub_arguments(arguments)
     config = arguments.get("config") or model_class.config_class.from_pretrained(name, **source)
     adapter = json.loads(Path(cached_file(name, ADAPTER_CONFIG_NAME, **source)).read_bytes())
+    base_source = source | {"revision": adapter.get("revision") or "main", "subfolder": ""}
     with torch.random.fork_rng(()):  # the new layers are random until the adapter fills them
-        base = model_class.from_pretrained(
-            adapter["base_model_name_or_path"], config=config, revision=adapter.get("revision") or "main"
-        )
+        base = model_class.from_pretrained(adapter["base_model_name_or_path"], config=config, **base_source)
         model = PeftModel.from_pretrained(base, name, **source).merge_and_unload()
-    model.name_or_path, model.started_from_backbone = name, False
+    model.name_or_path, model.hub_commit, model.started_from_backbone = name, None, False
     return model.requires_grad_().eval()

@@ -13,7 +13,7 @@ from transformers.utils import ModelOutput
 
 from ..carried_code import auto_map_entry, is_built_in, write_code
 from ..errors import InputError
-from ..pretrained import NO_HUB_KERNELS, hub_arguments, require_all_weights, token_limit
+from ..pretrained import NO_HUB_KERNELS, commit_of, hub_arguments, require_all_weights, token_limit
 from ..sharing import Shareable
 from ..targets.base import LossSettings
 from .adapters import is_adapter, load_with_adapter
@@ -58,6 +58,7 @@ class MMBertPreTrainedModel(Shareable, PreTrainedModel):
     """Whatever takes a processor's batch and gives `logits`: a model that can be trained, or its export."""
 
     config: MMBertConfig
+    hub_commit: str | None = None  # of the Hub model that `name_or_path` names
 
 
 class MMBertForSequenceClassification(MMBertPreTrainedModel):
@@ -114,6 +115,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
             model = cls.from_backbone(name, **kwargs)
             new_weights = {key for key in model.state_dict() if not key.startswith("backbone.")}
             report = {"missing_keys": new_weights, "unexpected_keys": set(), "mismatched_keys": set()}
+        model.hub_commit = model.hub_commit or commit_of(name, kwargs)
         return (model, report) if wants_report else model
 
     @classmethod
@@ -127,6 +129,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         backbone = load_backbone(name, keeps_pooler=settings.get("head_dense") == "pooler", dtype=dtype, **kwargs)
         pooler = take_pooler(backbone)
         model = cls.with_backbone(backbone, **settings)
+        model.hub_commit = commit_of(name, kwargs)
         if pooler is not None:
             if pooler.in_features != model.head.dense.in_features:
                 raise InputError(

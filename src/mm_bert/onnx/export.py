@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
-from ..hub.loading import METRICS_FILE, load_trained, require_pytorch, saved_model_files, training_data_of
+from ..hub.loading import METRICS_FILE, load_trained, require_pytorch, training_data_of
 from ..inference.scoring import score_encoded
 from ..jsonfiles import to_json
 from ..models.configuration import TARGET_FIELDS
@@ -22,7 +22,7 @@ from ..outputs import OutputFolder
 from ..processing.processor import MMBertProcessor
 from .check import check_export, sample_clips
 from .lstm import use_onnx_lstms
-from .model import GRAPH_FILE, WEIGHTS_FILE, ExportedConfig, ExportedModel, onnx_extra
+from .model import GRAPH_FILE, ExportedConfig, ExportedModel, onnx_extra
 from .quantisation import quantise_backbone
 
 OPSET = 20
@@ -45,7 +45,7 @@ def export(
     Returns:
         How far the export's scores lie from PyTorch's on sample clips: `mean_difference` and `largest_difference`.
     """
-    folder = OutputFolder(Path(output).expanduser(), unlisted=lambda: _unlisted_files(Path(output).expanduser()))
+    folder = OutputFolder(Path(output).expanduser())
     with folder.held():
         if folder.names() and not _is_export(folder.path):
             raise InputError(f"{folder.path} holds something other than an export. Name another folder.")
@@ -85,10 +85,6 @@ def _write_export(name: str, revision: str, int8: bool, folder: Path) -> dict[st
 def _is_export(folder: Path) -> bool:
     config = folder / "config.json"
     return config.is_file() and ExportedConfig.model_type.encode() in config.read_bytes()
-
-
-def _unlisted_files(folder: Path) -> list[str]:
-    return [GRAPH_FILE, WEIGHTS_FILE, *saved_model_files()] if _is_export(folder) else []
 
 
 class _Scores(nn.Module):

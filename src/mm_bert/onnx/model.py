@@ -15,7 +15,7 @@ from transformers.utils import cached_file
 from ..errors import InputError
 from ..models.configuration import MMBertConfig
 from ..models.modeling import MMBertOutput, MMBertPreTrainedModel, require_right_padding, require_shape
-from ..pretrained import hub_arguments, optional_file
+from ..pretrained import commit_of, hub_arguments, optional_file
 
 GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "model.onnx.data"  # only for weights that are too large for the graph's own file
@@ -54,11 +54,13 @@ class ExportedModel(MMBertPreTrainedModel):
         self.eval()
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> "ExportedModel":
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> ExportedModel:
         name, source = str(pretrained_model_name_or_path), hub_arguments(kwargs)
         graph = cached_file(name, GRAPH_FILE, **source)
         weights = optional_file(name, WEIGHTS_FILE, **source)
-        return cls(ExportedConfig.from_pretrained(name, **source), [Path(file) for file in (graph, weights) if file])
+        model = cls(ExportedConfig.from_pretrained(name, **source), [Path(file) for file in (graph, weights) if file])
+        model.name_or_path, model.hub_commit = name, commit_of(name, source)
+        return model
 
     def save_pretrained(self, save_directory: Any, *args: Any, **options: Any) -> None:
         if options.get("push_to_hub"):

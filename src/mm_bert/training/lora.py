@@ -9,8 +9,10 @@ from ..models.modeling import MMBertForSequenceClassification
 if TYPE_CHECKING:
     from peft import PeftModel
 
+type AdaptedModel = PeftModel  # an alias is not evaluated, so `inspect.signature` works without peft
 
-def with_lora(model: MMBertForSequenceClassification, **options: Any) -> "PeftModel":
+
+def with_lora(model: MMBertForSequenceClassification, **options: Any) -> AdaptedModel:
     """Wrap a model with PEFT. `options` are those of `peft.LoraConfig`, such as `r`."""
     try:
         from peft import LoraConfig, get_peft_model
@@ -20,13 +22,13 @@ def with_lora(model: MMBertForSequenceClassification, **options: Any) -> "PeftMo
     # The attention's query and value, as BERT and RoBERTa, DistilBERT and ModernBERT name them.
     options.setdefault("target_modules", r"backbone\..*\.(query|value|q_lin|v_lin|Wqkv)")
     # An adapter fits one version of its backbone, and a Hub model may change.
-    options.setdefault("revision", getattr(model.backbone.config, "_commit_hash", None))
+    options.setdefault("revision", model.hub_commit)
     new_layers = [name for name, _ in model.named_children() if name != "backbone"]
     options["modules_to_save"] = [*new_layers, *options.get("modules_to_save", ())]
     return get_peft_model(model, LoraConfig(**options))
 
 
-def save_adapter(adapted: "PeftModel", folder: Path) -> None:
+def save_adapter(adapted: AdaptedModel, folder: Path) -> None:
     """A model that did not start from a plain backbone is saved merged, since its start may not stay as it is."""
     model = adapted.get_base_model()
     if not model.name_or_path or not model.started_from_backbone:

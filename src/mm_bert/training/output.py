@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import InputError
 from ..hub.loading import CARD_FILE, METRICS_FILE, saved_model_files
@@ -16,12 +16,9 @@ from ..outputs import OutputFolder, require_no_input
 from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
 from .checkpoints import Checkpoints
-from .lora import save_adapter
+from .lora import AdaptedModel, save_adapter
 from .process_state import own_process_state
 from .record import require_same_run
-
-if TYPE_CHECKING:
-    from peft import PeftModel
 
 RECORD_FILE = "training_run.json"
 WEIGHTS_FILES = ("model.safetensors", "adapter_model.safetensors")
@@ -29,7 +26,7 @@ WEIGHTS_FILES = ("model.safetensors", "adapter_model.safetensors")
 
 class RunFolder(OutputFolder):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, unlisted=lambda: _run_files() if (path / RECORD_FILE).exists() else [])
+        super().__init__(path)
         self.logs = path / "logs"
         self.checkpoints = Checkpoints(path / "unfinished-run")
 
@@ -61,7 +58,7 @@ class RunFolder(OutputFolder):
 
     def save(
         self,
-        model: "MMBertPreTrainedModel | PeftModel",
+        model: MMBertPreTrainedModel | AdaptedModel,
         processor: MMBertProcessor,
         record: dict[str, Any],
         results: dict[str, Any],

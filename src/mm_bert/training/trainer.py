@@ -4,7 +4,7 @@ import sys
 import warnings
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -22,7 +22,7 @@ from .arguments import TrainingArguments
 from .data_checks import TrainingData, check_clips
 from .direct_fit import describe_direct_path, fit_direct_path, ignored_notes
 from .loop import TrainingLoop
-from .lora import with_lora
+from .lora import AdaptedModel, with_lora
 from .optimization import make_accelerator
 from .output import WEIGHTS_FILES, RunFolder, run_folder
 from .overlap import without_earlier_clips
@@ -30,9 +30,6 @@ from .record import make_record
 from .results import Audit
 from .updates import own_loss
 from .warm_start import datasets_learnt_by
-
-if TYPE_CHECKING:
-    from peft import PeftModel
 
 
 class Trainer:
@@ -47,7 +44,7 @@ class Trainer:
 
     def __init__(
         self,
-        model: "MMBertForSequenceClassification | PeftModel",
+        model: MMBertForSequenceClassification | AdaptedModel,
         processor: MMBertProcessor,
         args: TrainingArguments,
         data: Any,
