@@ -49,11 +49,12 @@ def test_each_kind_of_target_is_taught(task, backbone, small_demo, demo, tmp_pat
     teacher, student = (load_trained(str(tmp_path / name))[0].config for name in ("teacher", "student"))
     assert (student.model_type, student.shift_limit, student.target) == ("mag-bert", 0.7, teacher.target)
 
-    target, logits = student.target, torch.randn(5, student.num_labels, requires_grad=True)
-    target.imitation_loss(logits, target.scores(logits.detach())).backward()
-    assert logits.grad.abs().max() < 1e-6 or task == "number"  # whose absolute error has a kink there
-    taught = target.scores(logits.detach()).numpy()
-    assert all(target.encode(target.label_for(each)) is not None for each in taught)
+    torch.manual_seed(0)
+    target, logits = student.target, torch.randn(5, student.num_labels)
+    taught, nudges = target.scores(logits), 0.1 * torch.randn(20, *logits.shape)
+    nudged = [target.imitation_loss(logits + sign * nudge, taught) for nudge in nudges for sign in (1, -1)]
+    assert target.imitation_loss(logits, taught) < min(nudged)
+    assert all(target.encode(target.label_for(each)) is not None for each in taught.numpy())
 
 
 def test_held_out_clips_reach_neither_teacher_nor_student(trained, backbone, small_demo, demo, tmp_path, monkeypatch):

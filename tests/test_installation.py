@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from huggingface_hub.utils import httpx
-from support.clips import ROOT
+from support.clips import QUICK, ROOT, as_options
 from support.processes import run
 
 
@@ -32,9 +32,19 @@ def test_an_installed_copy_trains_and_serves(route, backbone, tmp_path):
 
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     origin = run(sys.executable, "-c", "import importlib.util as u; print(u.find_spec('mm_bert').origin)", **elsewhere)
-    command = [site / "bin" / "mm-bert", "train", "demo", "--backbone", backbone, "--epochs", 1, "--output", "model"]
+    command = [
+        site / "bin" / "mm-bert",
+        "train",
+        "demo",
+        "--backbone",
+        backbone,
+        *as_options(QUICK),
+        "--output",
+        "model",
+    ]
     assert origin.startswith(str(site))
-    assert json.loads(run(*command, "--json", **elsewhere))["test"]["mae"] < 3
+    results = json.loads(run(*command, "--json", **elsewhere))
+    assert results["test"]["mae"] < 0.8 * results["constant_guess"]["test"]["mae"]
     if route == "wheel":
         check_serving([site / "bin" / "mm-bert", "serve", "model", "--port", "0"], elsewhere)
 

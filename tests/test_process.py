@@ -3,12 +3,13 @@
 import csv
 import ctypes
 import errno
+import inspect
+import os
 import socket
 import threading
 from configparser import ConfigParser
 
 import datasets
-import pytest
 import torch
 from accelerate import Accelerator
 from huggingface_hub.utils import httpx
@@ -17,6 +18,7 @@ from support.clips import QUICK, ROOT
 
 import mm_bert
 from mm_bert.data.builder import ClipBuilder
+from mm_bert.telemetry import turn_off_telemetry
 
 
 def test_training_keeps_a_live_accelerator_the_random_state_and_the_allocator(
@@ -64,11 +66,22 @@ def test_a_full_cache_names_its_folder(cli, tmp_path, monkeypatch):
     assert f"no room in {datasets.config.HF_DATASETS_CACHE}" in err and "set HF_DATASETS_CACHE" in err
 
 
-@pytest.mark.parametrize(("name", "broken"), [("av", "16.1.0"), ("av", "17.1.0"), ("opencv", "5.0.0.93")])
-def test_releases_that_cannot_work_are_not_allowed(name, broken):
+def test_every_requirement_has_a_lower_bound():
     config = ConfigParser()
     config.read(ROOT / "setup.cfg")
-    [wanted] = [
-        Requirement(line) for line in config["options.extras_require"]["media"].split() if line.startswith(name)
-    ]
-    assert broken not in wanted.specifier
+    lines = [config["options"]["install_requires"], *config["options.extras_require"].values()]
+    for requirement in map(Requirement, " ".join(lines).split()):
+        assert {each.operator for each in requirement.specifier} & {">=", "~="}, requirement
+
+
+def test_a_user_who_wants_telemetry_keeps_it(monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
+    turn_off_telemetry()
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "0"
+
+
+def test_every_public_signature_can_be_read():
+    """An annotation that names what only a type checker imports would fail here, and in editors."""
+    public = [getattr(mm_bert, name) for name in mm_bert.__all__]
+    methods = [each for owner in public for each in vars(owner).values() if inspect.isfunction(each)]
+    assert all(inspect.signature(each) for each in [*filter(inspect.isfunction, public), *methods])

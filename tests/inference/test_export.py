@@ -10,6 +10,7 @@ from support.clips import lacking, make_clips
 from support.hub import stand_in_hub
 from support.models import assert_close, lively_model, scores_of
 from support.processes import run_python
+from support.targets import labelled
 from transformers import AutoModel, AutoProcessor, pipeline
 
 import mm_bert
@@ -40,22 +41,27 @@ def exported(trained, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("model", "kind", "modalities"),
+    ("model", "kind", "modalities", "task"),
     [
-        ("chfn", "roberta", "T+A+V"),
-        ("cm-bert", "bert", "T+A+V"),
-        ("mag-bert", "bert", "T+V"),
-        ("chfn", "distilbert", "T"),
-        ("cm-bert", "modernbert", "T+A"),
+        ("chfn", "roberta", "T+A+V", "number"),
+        ("cm-bert", "bert", "T+A+V", "classes"),
+        ("mag-bert", "bert", "T+V", "several-numbers"),
+        ("chfn", "distilbert", "T", "number"),
+        ("cm-bert", "modernbert", "T+A", "multi-label"),
     ],
 )
-def test_an_export_gives_the_models_scores_at_any_size(model, kind, modalities, backbones, tmp_path):
-    pair = lively_model(model, backbones[kind], modalities=modalities)
-    pair[0].config.label_range = [1, 5]
+def test_an_export_gives_the_models_scores_at_any_size(model, kind, modalities, task, backbones, tmp_path):
+    """An export takes seconds, so each case has another fusion, backbone and target."""
+    pair = lively_model(model, backbones[kind], labelled(CLIPS[:40], task), modalities=modalities)
+    if task == "number":
+        pair[0].config.label_range = [1, 5]
+    if model == "chfn" and modalities == "T+A+V":
+        pair[0].config.ignored_modalities = ["vision"]
     report, export = export_of(pair, tmp_path)
+    expected = mm_bert.predict(*pair, CLIPS)
     assert report["largest_difference"] < 1e-5
-    assert_close(mm_bert.predict(*export, CLIPS), scores_of(*pair, CLIPS))
-    assert_close(singly(export, CLIPS[-6:]), scores_of(*pair, CLIPS[-6:]))
+    assert_close(mm_bert.predict(*export, CLIPS), expected)
+    assert_close(singly(export, CLIPS[-6:]), expected[-6:])
 
 
 def test_int8_is_close_and_no_score_depends_on_its_batch(model_name, backbone, tmp_path):

@@ -69,6 +69,7 @@ def test_a_score_does_not_depend_on_other_threads(pair):
 @pytest.mark.parametrize("modality", WIDTHS)
 def test_each_modality_gets_a_gradient_and_moves_the_score(pair, modality):
     model, processor = pair
+    model.direct_path = None  # or it would hear for a deaf fusion
     batch = MMBertCollator(processor)(unlabelled(CLIPS))
     rows = batch[modality].requires_grad_()
     scores = model(**batch).logits

@@ -35,6 +35,7 @@ class Repository:
 class Handler(BaseHTTPRequestHandler):
     def route(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append((self.path, self.headers))
         routes = {
             r"/api/repos/create": self.create,
             r"/api/validate-yaml": lambda: self.reply({}),
@@ -111,9 +112,9 @@ def tag(data):
 
 @contextmanager
 def stand_in_hub(home):
-    """The server has `repositories`, and the `environment` for a client process."""
+    """The server has `repositories`, its `requests`' paths and headers, and the `environment` for a client process."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.url, server.repositories = f"http://127.0.0.1:{server.server_port}", {}
+    server.url, server.repositories, server.requests = f"http://127.0.0.1:{server.server_port}", {}, []
     client = {"HF_ENDPOINT": server.url, "HF_HOME": str(home), "HF_TOKEN": "hf_stand_in", "HF_HUB_OFFLINE": "0"}
     server.environment = os.environ | client | {"HF_HUB_DISABLE_XET": "1", "DISABLE_SAFETENSORS_CONVERSION": "1"}
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -88,13 +88,6 @@ def test_an_explanation_follows_the_strongest_output(folder, table, tmp_path):
         assert f"{pair[0].config.id2label[explanation.output]} without audio" in (tmp_path / "page.html").read_text()
 
 
-def test_an_export_scores_alike(folder, table, tmp_path):
-    mm_bert.export(folder, tmp_path / "export")
-    clips = mm_bert.load_clips(table).select(range(20))
-    exported, trained = (mm_bert.predict(*load_trained(str(each)), clips) for each in (tmp_path / "export", folder))
-    np.testing.assert_allclose(exported, trained, atol=1e-3)
-
-
 def test_a_comparison_goes_by_the_targets_metric(small_demo, task, backbone, tmp_path):
     data = {split: labelled(clips, task) for split, clips in small_demo.items()}
     report = mm_bert.compare(data, tmp_path, modalities="T+A", seeds=1, backbone=backbone, **QUICK | {"epochs": 1})

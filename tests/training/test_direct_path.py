@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from support.clips import lacking
+from support.clips import QUICK, lacking
 from support.models import assert_close
 from support.targets import LABEL_OF, labelled
 from transformers import pipeline
@@ -63,23 +63,23 @@ def test_without_one_modality_the_other_still_counts(acted):
     assert mm_bert.evaluate(*pair, acted_clips()["test"], without=["vision"])["mae"] < 0.8
 
 
-def test_it_is_explained_and_exported(acted, tmp_path):
-    pair, clips = load_trained(str(acted[0])), acted_clips()["test"]
-    [explanation] = mm_bert.explain(*pair, clips[2])
+def test_it_is_explained(acted):
+    [explanation] = mm_bert.explain(*load_trained(str(acted[0])), acted_clips()["test"][2])
     assert explanation.score < -2.5 and sum(each.sum() for each in explanation.effects.values()) < -1
-    mm_bert.export(acted[0], tmp_path)
-    assert_close(mm_bert.predict(*load_trained(str(tmp_path)), clips), mm_bert.predict(*pair, clips))
 
 
+@pytest.mark.parametrize("direct_path", [True, False], ids=["with the direct path", "the fusion alone"])
 @pytest.mark.parametrize("task", LABEL_OF)
-def test_every_model_and_target_gains(model_name, task, backbone, tmp_path):
+def test_every_model_and_target_gains(model_name, task, direct_path, backbone, tmp_path):
     data = {split: labelled(clips, task) for split, clips in acted_clips().items()}
-    results = mm_bert.train(data, tmp_path, model=model_name, backbone=backbone, **SHORT)
+    settings = SHORT if direct_path else QUICK | {"epochs": 12, "patience": 12, "direct_path": False}
+    results = mm_bert.train(data, tmp_path, model=model_name, backbone=backbone, **settings)
     target = load_trained(str(tmp_path))[0].config.target
-    assert target.merit(results["test"]) > target.merit(results["constant_guess"]["test"]) + 0.3
-    assert results["history"][0][target.main_metric] == pytest.approx(
-        results["validation"][target.main_metric], abs=1e-5
+    assert target.merit(results["test"]) > target.merit(results["constant_guess"]["test"]) + (
+        0.3 if direct_path else 0.15
     )
+    [best] = [each for each in results["history"] if each["epoch"] == results["best_epoch"]]
+    assert best[target.main_metric] == pytest.approx(results["validation"][target.main_metric], abs=1e-5)
 
 
 def test_noise_with_an_offset_for_each_speaker_gives_the_text_only_model(model_name, backbone, tmp_path):
@@ -89,8 +89,6 @@ def test_noise_with_an_offset_for_each_speaker_gives_the_text_only_model(model_n
     plain = mm_bert.train(data, tmp_path / "plain", modalities="text", backbone=backbone, **SHORT)
     assert noisy["direct_path"]["ignored"] == ["audio", "vision"] and noisy["test"]["mae"] == plain["test"]["mae"]
     assert mm_bert.explain(*load_trained(str(tmp_path / "noisy")), data["test"][0])[0].effects == {}
-    if model_name == "chfn":
-        assert mm_bert.export(tmp_path / "noisy", tmp_path / "export")["largest_difference"] < 1e-4
 
 
 def test_noise_beside_a_signal_has_no_effect(backbone, tmp_path):

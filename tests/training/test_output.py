@@ -32,10 +32,11 @@ def test_an_earlier_run_is_replaced_but_not_a_card_that_was_edited(train, tmp_pa
         train(overwrite=True)
 
 
-def test_a_run_with_no_list_of_its_files_is_replaced(train, tmp_path):
+def test_a_run_with_no_list_of_its_files_is_kept(train, tmp_path):
     train()
     (tmp_path / ".mm_bert_files.json").unlink()
-    assert train(overwrite=True, epochs=1)["best_epoch"] == 1
+    with pytest.raises(InputError, match="Name another folder, or move them"):
+        train(overwrite=True)
 
 
 def test_a_file_that_appears_during_training_survives_and_so_does_the_run(train, tmp_path, monkeypatch):
