@@ -24,6 +24,7 @@ SIGNATURE = re.compile(
 FORMULA = re.compile(r"'* *[=+\-@\t\r]")  # with any apostrophes, so that guarding can be undone
 LONGEST_CELL = 32_767  # Excel's limits
 MOST_ROWS = 1_048_575
+LARGEST_EXACT = 10**15 - 1  # a workbook keeps 15 digits of a number
 
 Rows = Callable[[], Iterable[dict[str, Any]]]  # called once for the header, and once for the cells
 
@@ -87,8 +88,8 @@ def _write_workbook(path: Path, rows: Iterable[list[Any]]) -> None:
             if number > MOST_ROWS:
                 raise InputError(f"A workbook holds {MOST_ROWS} rows. Write .csv or .jsonl.")
             for column, cell in enumerate(row):
-                if isinstance(cell, str):
-                    text = cell.encode(errors="backslashreplace").decode()
+                if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) > LARGEST_EXACT):
+                    text = str(cell).encode(errors="backslashreplace").decode()
                     sheet.write_string(
                         number, column, text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 6] + " (cut)"
                     )

@@ -7,6 +7,7 @@ a,good film,2,ann,train,"[[1, 2], [3, NaN]]"
 b,bad,-1,bo,train,
 c,,0,bo,test,
 d,fine,,[red]\x1b[2J,test,"[[5, 6]]"
+f,poor,-1,[red]\x1b[2J,test,
 e,fine,1,[red]\x1b[2J,dev,"[[7, 8]]"
 """
 
@@ -21,7 +22,7 @@ def test_the_report_has_every_finding(cli, table):
     report = json.loads(cli("inspect", table, "--json")[1])
     assert report["format"] == "CSV table"
     assert report["features"] == {"audio": {"width": 2, "row": "word"}}
-    assert report["empty"] == {"audio": ["b", "c"], "text": ["c"]}
+    assert report["empty"] == {"audio": ["b", "c", "f"], "text": ["c"]}
     assert report["repaired"] == {"a": 1}
     assert report["groups_in_two_splits"]["bo"] == ["train", "test"]
     spread = {"min": -1, "mean": 0.5, "std": 1.5, "max": 2, "negative": 1, "zero": 0, "positive": 1, "missing": 0}

@@ -168,7 +168,7 @@ def test_a_copy_of_a_training_clip_in_the_test_split_is_reported(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("2.25", ""), "'label' is missing for clips '-3g5yACwYnA'"),
+        ("id,text,label\na,good,\nb,bad,", "'label' is missing for clips '[ab]', '[ab]'"),
         (CLEAN.replace("2.25", "positive"), r"'-3g5yACwYnA' \(clips.csv, line 3\) is 'positive'"),
         (CLEAN.replace("2.25", "5"), "label 5, outside -3 to 3.*--label-range"),
         ("text,label\n" + "good,1\nbad,0\n" * 30, "No label is negative"),
@@ -185,7 +185,7 @@ def test_a_copy_of_a_training_clip_in_the_test_split_is_reported(tmp_path):
             frame(audio=["[1, 2]", "[1, 2, 3]", ""]).to_csv(),
             "audio of clip '-3g5yACwYnA' is 3 wide, but other clips have 2",
         ),
-        (frame(audio="talk.wav").to_csv(), "--columns path=NAME"),
+        (frame(vision="talk.mp4").to_csv(), "--columns path=NAME"),
         (frame(audio="gone.npy").to_csv(), "gone.npy, which does not exist"),
         (frame(audio=str(np.ones((900, 9)))).to_csv(), "shortened"),
         (frame(audio="[[1], [2]]", audio_times="[[0, 1]]").to_csv(), "audio_times of clip '0001'"),

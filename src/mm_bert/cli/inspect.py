@@ -3,10 +3,10 @@
 import argparse
 from typing import Any
 
-from ..data.inspection import inspect_dataset
 from ..errors import name_some
 from ..jsonfiles import to_json
 from ..processing.alignment import ROW_KINDS
+from ..training.data_checks import inspect_dataset
 from .options import add_data_options, add_data_source, data_options, data_source, given
 from .printing import print_table
 
@@ -15,11 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_source(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, with every clip's id where the table counts")
     parser.add_argument("--modalities", default=argparse.SUPPRESS, help="which to extract from recordings")
+    parser.add_argument(
+        "--backbone", default=argparse.SUPPRESS, help="the text encoder whose tokenizer is tried (default: train's)"
+    )
     add_data_options(parser, has_no_model=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    report = inspect_dataset(data_source(arguments.data), **data_options(arguments) | given(arguments, ["modalities"]))
+    options = data_options(arguments) | given(arguments, ["modalities", "backbone"])
+    report = inspect_dataset(data_source(arguments.data), **options)
     if arguments.json:
         print(to_json(report))
         return
@@ -56,4 +60,6 @@ def _observations(report: dict[str, Any]) -> list[tuple[str, str]]:
     rows.append(("copies of another split's clips", counted(report["copies_of_other_splits"])))
     if report["splits_drawn"]:
         rows.append(("note", "The data has no splits. These were drawn, with each group kept together."))
+    if "not_checked" in report:
+        rows.append(("not checked", report["not_checked"]))
     return rows + [("note", note) for note in report["notes"]]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.options import DATA_OPTIONS, IdleOption
+from ..data.readers.numbers import DECIMAL_MARKS
 from ..data.splits import SPLIT_OF
 from ..errors import InputError
 from ..hub.loading import load_trained, options_for_model
@@ -63,6 +64,8 @@ def add_data_options(
     group.add_argument("--features", **of_pairs, metavar="vision=FILE", help="a second table, with a column a feature")
     group.add_argument("--key", metavar="NAME", help="the column that joins the two tables (default: id or path)")
     group.add_argument("--row-kinds", **of_pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
+    group.add_argument("--recordings", metavar="FOLDER", help="where the table's recordings are (default: beside it)")
+    group.add_argument("--decimal-mark", choices=DECIMAL_MARKS, help="settles numbers such as 1,250")
     if has_labels:
         group.add_argument("--task", choices=KINDS, help="what to predict (default: what the labels call for)")
         of_names: dict[str, Any] = {"type": names, "action": "extend", "metavar": "NAME,..."}
@@ -71,6 +74,8 @@ def add_data_options(
         group.add_argument(
             "--speaker-pattern", metavar="REGEX", help="finds the speaker in a recording's name or path"
         )
+        group.add_argument("--label-pattern", metavar="REGEX", help="finds the label in a recording's name or path")
+        group.add_argument("--no-label", **of_names, help="labels that mark a clip as unlabelled (default: xxx, ?)")
         group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
         group.add_argument(
             "--label-range",

@@ -25,6 +25,7 @@ from .corpus import Corpus, FileOptions, ReadOptions
 from .facts import DataFacts
 from .readers.folders import ANY_RECORDING
 from .readers.recognise import PICKLE_SUFFIXES
+from .readers.recording_files import ANY_MEDIA_NAME, files_under
 from .readers.table_files import TABLE_READERS
 
 MANIFEST = "manifest.json"  # what the copy was made from, and its facts
@@ -36,10 +37,10 @@ Reader = Callable[[], tuple[Corpus, DataFacts]]
 
 def cached_dataset(source: Any, options: ReadOptions, read: Reader) -> tuple[datasets.DatasetDict, DataFacts]:
     """`source` is a name, a path, or a dict of paths."""
-    # Commands differ in what they ask of recordings. That must not make a second copy of a source that has none.
-    plain, with_recordings = (_folder(source, options, kind) for kind in (FileOptions, ReadOptions))
+    # Commands differ in what they do with recordings and unlabelled clips. A source with neither needs one copy.
+    plain, particular = (_folder(source, options, kind) for kind in (FileOptions, ReadOptions))
     with naming_full_disk(plain.parent, "HF_DATASETS_CACHE"), FileLock(plain.with_suffix(".lock")):
-        for folder in (plain, with_recordings):
+        for folder in (plain, particular):
             if (folder / MANIFEST).exists():
                 manifest = json.loads((folder / MANIFEST).read_text())
                 builder = _builder(folder, _stamp(map(Path, manifest["files"])))
@@ -53,7 +54,7 @@ def cached_dataset(source: Any, options: ReadOptions, read: Reader) -> tuple[dat
         if _stamp(sources) != before_reading:
             raise InputError(f"{source} changed while it was being read. Try again once it is fully written.")
         files = list(dict.fromkeys([*sources, *corpus.files]))
-        folder = with_recordings if corpus.lists_recordings else plain
+        folder = particular if corpus.lists_recordings or corpus.unlabelled else plain
         shutil.rmtree(folder, ignore_errors=True)  # an outdated copy, or the remains of a killed conversion
         builder = _builder(folder, _stamp(files))
         builder.convert(corpus, facts)
@@ -87,6 +88,9 @@ def _stamp(files: Iterable[Path]) -> str:
         if file.name == ANY_RECORDING:
             digest.update(str(media_files_in(file.parent)).encode(errors="replace"))
             continue
+        if file.name == ANY_MEDIA_NAME:
+            digest.update(str(list(files_under([file.parent]))).encode(errors="replace"))
+            continue
         if not file.exists():
             digest.update(b"absent")
             continue
@@ -104,6 +108,6 @@ def _stamp(files: Iterable[Path]) -> str:
 @cache
 def _code_stamp() -> bytes:
     package = Path(__file__).parents[1]
-    patterns = ("data/**/*.py", "media/*.py", "processing/*.py", "typed_values.py")
+    patterns = ("data/**/*.py", "media/*.py", "processing/*.py", "targets/class_names.py", "typed_values.py")
     modules = [module for pattern in patterns for module in sorted(package.glob(pattern))]
     return xxhash.xxh3_64_digest(b"".join(module.read_bytes() for module in modules))

@@ -38,6 +38,10 @@ class FileOptions:
     row_kinds: Mapping[str, str] = field(default_factory=dict)
     split_seed: int = 0
     speaker_pattern: str | None = None  # finds the speaker in a recording's path
+    label_pattern: str | None = None  # likewise, the label
+    no_label: Sequence[str] | None = None  # the values that mark a clip as unlabelled, in place of the usual ones
+    decimal_mark: str | None = None  # "point" or "comma"
+    recordings: str | None = None  # the folder of a table's recordings, if it is not the table's own
     transcripts: str | None = None
     folds: str | None = None
     piece_tokenizer: str = "google-bert/bert-base-uncased"  # the one that made a file's word-piece rows
@@ -45,7 +49,7 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class ReadOptions(FileOptions):
-    """The fields below matter only to a table of recordings."""
+    """The fields below matter only to a table of recordings, or to one with unlabelled rows."""
 
     modalities: str | None = None  # which to extract, such as "text,audio"
     extractors: Mapping[str, Any] | None = field(
@@ -56,6 +60,7 @@ class ReadOptions(FileOptions):
     skip_missing: bool = False
     skip_failed: bool = False
     cpu: bool = False  # extract on the CPU even where there is a GPU
+    needs_labels: bool = False  # unlabelled clips are left out; set by the loader, and not by the user
 
 
 @dataclass
@@ -82,6 +87,7 @@ class SourceClip:
     label: Any  # a number, a class's name, a list of names, a number for each of several names, or None
     group: str
     split: str | None
+    is_numbered: bool = False  # its id is only the number of its row
     words: list[str] | None = None
     interval: tuple[float, float] | None = None  # within its video, in seconds
     recording: Recording | None = None
@@ -113,6 +119,7 @@ class Corpus:
     label_range: list[float] | None = None  # where the data states it
     task: str | None = None  # likewise
     feature_columns: dict[str, list[str]] = field(default_factory=dict)  # of the modalities that are a column each
+    unlabelled: dict[str, int] = field(default_factory=dict)  # how many such clips each split has
     synthetic: bool = False
     lists_recordings: bool = False
     recordings_implied: bool = False  # by a Raw folder beside the table, and not named in it

@@ -36,6 +36,7 @@ class DataFacts:
     options_taken: list[str] = field(default_factory=list)
     repaired: dict[str, int] = field(default_factory=dict)  # non-finite values, by clip
     missing: dict[str, list[str]] = field(default_factory=dict)  # the clips that lack each modality
+    unlabelled: dict[str, int] = field(default_factory=dict)  # the clips that were left out, by their given split
     notes: list[str] = field(default_factory=list)
     loaded_with: dict[str, Any] | None = None  # the arguments of `load_dataset`
 
@@ -50,11 +51,14 @@ class DataFacts:
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=str)
 
-    def warn(self) -> None:
+    def messages(self) -> list[str]:
         messages = self.notes + ([describe_repairs(self.repaired)] if self.repaired else [])
         if wordless := self.missing.get("text"):
             messages.append(f"Column 'text' is empty for clips {name_some(wordless)}.")
-        for message in messages:
+        return messages
+
+    def warn(self) -> None:
+        for message in self.messages():
             warnings.warn(message, InputWarning, stacklevel=3)
 
     @property

@@ -1,7 +1,7 @@
 """Describes a source: what was found in it, and what is odd about it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -9,53 +9,85 @@ from ..errors import InputError
 from ..targets.base import Target, as_float, is_missing
 from ..targets.number import Number
 from ..targets.scales import STANDARD_RANGE
-from .access import column_of, ids_of, iter_clips
+from .access import column_of, ids_of
+from .audit import Overlap, notes_on_splits, require_training_splits
 from .facts import DataFacts
 from .labels import encoded_labels, labels_of, target_of
-from .loading import open_source
-from .marks import marks_of
-from .seen import SeenClips
+from .loading import notes_on_speakers, open_source, require_label_column
+from .seen import LEARNT_FROM, SeenClips
 from .standard import STANDARD_SIZES
 
 
+class Inspection:
+    """A source, loaded as `train` would load it. What `train` would refuse is only noted."""
+
+    def __init__(self, source: Any, label_range: Sequence[float] | None, options: Mapping[str, Any]) -> None:
+        self.data, self.facts = data, facts = open_source(source, lambda facts, clips: None, **options)
+        if options.get("modalities") and "modalities" not in facts.options_taken:
+            raise InputError(f"--modalities has no effect on this data ({facts.format}): it names no recordings.")
+        facts.label_range = list(label_range) if label_range else facts.label_range
+        self.target, self.label_notes = _target(data, facts)
+        if self.target and "train" in data:
+            try:
+                self.target = self.target.fitted(encoded_labels(data["train"], self.target))
+            except InputError as error:
+                self.label_notes.append(str(error))
+        seen = SeenClips()
+        for split in filter(data.__contains__, LEARNT_FROM):
+            seen = seen.with_split(split, data[split])
+        self.overlaps = [Overlap.of(split, clips, seen) for split, clips in data.items() if split != "train"]
+
+    def report(self) -> dict[str, Any]:
+        data, facts = self.data, self.facts
+        standard = STANDARD_SIZES.get(facts.corpus or "", {})
+        splits: dict[str, dict[str, Any]] = {}
+        splits_of_group = defaultdict(list)
+        for name, clips in data.items():
+            groups = dict.fromkeys(column_of(clips, "group"))
+            for group in groups:
+                splits_of_group[group].append(name)
+            splits[name] = {"clips": len(clips), "standard_clips": standard.get(name), "groups": len(groups)}
+            splits[name]["labels"] = _summary(self.target, clips)
+            splits[name]["labels"]["missing"] += facts.unlabelled.get(name, 0)
+        copies = [each for found in self.overlaps for each in compress(ids_of(data[found.split]), found.is_copy)]
+        return {
+            "format": facts.format,
+            "corpus": facts.corpus,
+            "task": self.target and self.target.task,
+            "synthetic": facts.synthetic,
+            "columns": facts.columns and {"used": facts.columns.used, "unused": facts.columns.unused},
+            "splits_drawn": facts.splits_drawn,
+            "splits": splits,
+            "features": {
+                name: {"width": dim, "row": facts.row_kinds[name]} for name, dim in facts.feature_dims.items()
+            },
+            "extractors": facts.extractors,
+            "empty": facts.missing,
+            "repaired": facts.repaired,
+            "groups_in_two_splits": {group: names for group, names in splits_of_group.items() if len(names) > 1},
+            "copies_of_other_splits": copies,
+            "notes": self._notes(),
+        }
+
+    def _notes(self) -> list[str]:
+        data, facts = self.data, self.facts
+        notes = [*facts.messages(), *notes_on_speakers(facts)]
+        notes += facts.columns.doubts.values() if facts.columns else ()
+        notes += [*_refusal(require_label_column, facts), *self.label_notes, *_refusal(require_training_splits, data)]
+        return list(dict.fromkeys(notes + notes_on_splits(data, facts, self.target, self.overlaps)))
+
+
 def inspect_dataset(source: Any, label_range: Sequence[float] | None = None, **options: Any) -> dict[str, Any]:
-    """What `mm-bert inspect` prints. Labels may be missing, and what `train` would say of them is a note."""
-    data, facts = open_source(source, **options)
-    if options.get("modalities") and "modalities" not in facts.options_taken:
-        raise InputError(f"--modalities has no effect on this data ({facts.format}): it names no recordings.")
-    facts.label_range = list(label_range) if label_range else facts.label_range
-    target, notes = _target(data, facts)
-    standard = STANDARD_SIZES.get(facts.corpus or "", {})
-    splits: dict[str, dict[str, Any]] = {}
-    splits_of_group = defaultdict(list)
-    earlier = SeenClips()
-    copies: list[str] = []
-    for name, clips in data.items():
-        groups = dict.fromkeys(column_of(clips, "group"))
-        for group in groups:
-            splits_of_group[group].append(name)
-        splits[name] = {"clips": len(clips), "standard_clips": standard.get(name), "groups": len(groups)}
-        splits[name]["labels"] = _summary(target, clips)
-        marks = marks_of(iter_clips(clips))
-        copies += compress(column_of(clips, "id"), earlier.copies_among(marks, allows_edits=False))
-        earlier.splits.append((name, marks))
-    doubts = facts.columns.doubts.values() if facts.columns else ()
-    return {
-        "format": facts.format,
-        "corpus": facts.corpus,
-        "task": target and target.task,
-        "synthetic": facts.synthetic,
-        "columns": facts.columns and {"used": facts.columns.used, "unused": facts.columns.unused},
-        "splits_drawn": facts.splits_drawn,
-        "splits": splits,
-        "features": {name: {"width": dim, "row": facts.row_kinds[name]} for name, dim in facts.feature_dims.items()},
-        "extractors": facts.extractors,
-        "empty": facts.missing,
-        "repaired": facts.repaired,
-        "groups_in_two_splits": {group: names for group, names in splits_of_group.items() if len(names) > 1},
-        "copies_of_other_splits": copies,
-        "notes": [*facts.notes, *doubts, *notes],
-    }
+    """The report on a source, without the checks that need a tokenizer."""
+    return Inspection(source, label_range, options).report()
+
+
+def _refusal[Subject](check: Callable[[Subject], None], subject: Subject) -> list[str]:
+    try:
+        check(subject)
+    except InputError as error:
+        return [str(error)]
+    return []
 
 
 def _target(data: Mapping[str, Any], facts: DataFacts) -> tuple[Target | None, list[str]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -25,12 +25,14 @@ from .labels import target_of
 from .options import DataOptions, read_options, require_effect
 from .readers.columns import no_such_column
 from .readers.feature_table import add_feature_tables
-from .readers.folders import name_speakers
+from .readers.folders import FOLDER_FORMAT, check_identical_files
+from .readers.name_patterns import apply_patterns
 from .readers.recognise import read_source
 from .recordings import extract, plan_extraction
 from .sources import is_on_disk, located
 from .splits import check_ids, complete_splits, splits_to_draw
 from .standard import LABEL_RANGES, recognise_corpus
+from .unlabelled import clear_placeholders, count_unlabelled
 
 UNKNOWN_SPEAKERS = (
     "The speakers are unknown, so one may be in several splits, which flatters the figures. Add a column speaker, or "
@@ -42,7 +44,7 @@ Check = Callable[[DataFacts, Any], object]  # of the facts, and of clips that ha
 
 
 def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.DatasetDict:
-    """Load labelled clips as train, validation and test splits.
+    """Load labelled clips as train, validation and test splits. Unlabelled ones are counted and left out.
 
     Args:
         source: a data file or folder; one of the names demo, mosi, mosi-aligned, mosei and mosei-aligned; a DataFrame,
@@ -68,9 +70,8 @@ def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.Datase
     facts.loaded_with = {"source": place if is_on_disk(place) else replayable, "label_range": label_range}
     facts.loaded_with |= asdict(read_options(reading))
     facts.loaded_with["extractors"] = facts.extractors or {}  # with the revisions that were used
-    del facts.loaded_with["cpu"]
-    if facts.drawn and facts.columns and facts.columns.used.keys() & {"path", "group"} == {"path"}:
-        facts.notes.append(UNKNOWN_SPEAKERS)
+    del facts.loaded_with["cpu"], facts.loaded_with["needs_labels"]
+    facts.notes += notes_on_speakers(facts)
     _record(facts, data)
     facts.warn()
     return data
@@ -82,6 +83,8 @@ def load_clips(source: Any, **options: Unpack[DataOptions]) -> datasets.Dataset:
     label_range = reading.pop("label_range", None)
     data, facts = open_source(source, **reading)
     facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
+    if facts.columns and "label" in facts.columns.used and "label" in facts.columns.doubts:
+        facts.notes.append(facts.columns.doubts["label"])
     _record(facts, data)
     facts.warn()
     return join_splits(data)
@@ -92,8 +95,21 @@ def _record(facts: DataFacts, data: datasets.DatasetDict) -> None:
         split.info.description = facts.to_json()
 
 
+def notes_on_speakers(facts: DataFacts) -> list[str]:
+    are_unknown = facts.columns is not None and facts.columns.used.keys() & {"path", "group"} == {"path"}
+    return [UNKNOWN_SPEAKERS] if facts.drawn and are_unknown else []
+
+
 def require_label_column(facts: DataFacts) -> None:
-    if (columns := facts.columns) and "label" not in columns.used:
+    if not (columns := facts.columns):
+        return
+    columns.require_no_doubt("label")
+    if "label" not in columns.used:
+        if facts.format == FOLDER_FORMAT:
+            raise InputError(
+                f"The recordings in {columns.table} have no labels. Put them in a folder for each class, or find the "
+                "label in their names with --label-pattern REGEX."
+            )
         raise no_such_column(columns.table, [*columns.used.values(), *columns.unused], "label", "label")
 
 
@@ -103,10 +119,10 @@ def join_splits(data: datasets.DatasetDict) -> datasets.Dataset:
 
 
 def open_source(
-    source: Any, check: Check = lambda facts, clips: None, **options: Any
+    source: Any, check_labels: Check | None = None, **options: Any
 ) -> tuple[datasets.DatasetDict, DataFacts]:
-    """`check` runs on what was loaded, and also before any recording is extracted."""
-    place, checked_options = located(source), read_options(options)
+    """With `check_labels`, unlabelled clips are left out. It runs before any recording is extracted, and after."""
+    place, checked_options = located(source), replace(read_options(options), needs_labels=check_labels is not None)
     is_shown = False
 
     def check_and_show(facts: DataFacts, clips: Any) -> None:
@@ -116,7 +132,8 @@ def open_source(
             facts.missing.pop("text", None)
         elif (columns := facts.columns) and not columns.used.keys() & {"text", "words", "path"}:  # cached without it
             raise no_such_column(columns.table, [*columns.used.values(), *columns.unused], "text", "text")
-        check(facts, clips)
+        if check_labels:
+            check_labels(facts, clips)
         if facts.columns and not is_shown:
             LOGGER.info("%s", facts.columns)
             is_shown = True
@@ -140,11 +157,14 @@ def _read(source: Any, options: ReadOptions, check: Check) -> tuple[Corpus, Data
     else:
         corpus = read_source(download(source) if isinstance(source, str) else source, options)
         corpus.name = recognise_corpus(corpus)
-    if options.speaker_pattern:
-        name_speakers(corpus, options.speaker_pattern)
+    apply_patterns(corpus, options)
     check_ids((clip.id, clip.split) for clip in corpus.clips)
+    clear_placeholders(corpus, options.no_label)
+    count_unlabelled(corpus, leaves_out=options.needs_labels)
     add_feature_tables(corpus, options)
     modalities = plan_extraction(corpus, options) if corpus.clips else None
+    if corpus.format == FOLDER_FORMAT:
+        check_identical_files(corpus)
     if modalities is not None and corpus.clips:
         check(_facts_of(corpus, options), [{"id": clip.id, "label": clip.label} for clip in corpus.clips])
         extract(corpus, modalities, options)
@@ -164,7 +184,9 @@ def _facts_of(corpus: Corpus, options: ReadOptions) -> DataFacts:
     if options.row_kinds.keys() <= set(corpus.array_columns):
         taken.add("row_kinds")
     task = options.task or corpus.task
-    has_one_number = task in (None, Number.task) and not isinstance(corpus.clips[0].label, str | list | dict)
+    has_one_number = task in (None, Number.task) and not any(
+        isinstance(clip.label, str | list | dict) for clip in corpus.clips
+    )
     return DataFacts(
         format=corpus.format,
         corpus=corpus.name,
@@ -176,6 +198,7 @@ def _facts_of(corpus: Corpus, options: ReadOptions) -> DataFacts:
         label_columns=corpus.label_columns,
         feature_columns=corpus.feature_columns,
         drawn=drawn,
+        unlabelled=corpus.unlabelled if options.needs_labels else {},
         columns=corpus.columns,
         options_taken=sorted(taken),
     )

@@ -12,13 +12,16 @@ from ..processing.features import MODALITIES
 from ..targets.kinds import KINDS
 from .corpus import SCHEMA_COLUMNS, ReadOptions
 from .facts import DataFacts
+from .readers.numbers import DECIMAL_MARKS
 
-DATA_OPTIONS = (*(entry.name for entry in fields(ReadOptions)), "label_range")
+DATA_OPTIONS = (*(entry.name for entry in fields(ReadOptions) if entry.name != "needs_labels"), "label_range")
 NEEDS = {
     "columns": "a table or .csd files",
     "targets": "a table, or files with several labels",
     "extra_labels": "a table",
-    "speaker_pattern": "paths of recordings",
+    "recordings": "a table that names recordings",
+    "decimal_mark": "a table",
+    "no_label": "labels",
     "key": "--features",
     "row_kinds": "features of that modality",
     "split_seed": "splits to draw",
@@ -50,6 +53,10 @@ class DataOptions(TypedDict, total=False):
     channel: int | None
     word_times: bool
     speaker_pattern: str | None
+    label_pattern: str | None
+    no_label: Sequence[str] | None
+    decimal_mark: str | None
+    recordings: str | PathLike[str] | None
     skip_missing: bool
     skip_failed: bool
     cpu: bool
@@ -69,18 +76,24 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
         raise InputError(f"There is no data option {unknown[0]!r}. Choose from {', '.join(DATA_OPTIONS)}.")
     paths: dict[str, Any] = {
         name: str(Path(path).expanduser().absolute())
-        for name in ("transcripts", "folds")
+        for name in ("transcripts", "folds", "recordings")
         if (path := options.get(name))
     }
     paths["features"] = {
         name: str(Path(path).expanduser().absolute()) for name, path in options.get("features", {}).items()
     }
     lists = {name: _as_names(options.get(name, ())) for name in ("targets", "extra_labels")}
+    if (no_label := options.get("no_label")) is not None:
+        lists["no_label"] = _as_names(no_label if isinstance(no_label, str) else list(map(str, no_label)))
     checked = ReadOptions(**{**options, **paths, **lists})
     if checked.task not in (None, *KINDS):
         raise InputError(f"There is no task {checked.task!r}. Choose from {', '.join(KINDS)}.")
-    if checked.targets and checked.columns.get("label"):
-        raise InputError("Choose one of --targets and --columns label=.")
+    if sum(map(bool, (checked.targets, checked.columns.get("label"), checked.label_pattern))) > 1:
+        raise InputError("Choose one of --targets, --columns label= and --label-pattern.")
+    if checked.decimal_mark not in (None, *DECIMAL_MARKS):
+        raise InputError(f"--decimal-mark is point or comma, not {checked.decimal_mark!r}.")
+    if checked.recordings and not Path(checked.recordings).is_dir():
+        raise InputError(f"There is no folder {checked.recordings} for --recordings.")
     if unknown := [name for name in checked.features if name not in MODALITIES]:
         raise InputError(f"--features takes a table for audio or vision, not for {unknown[0]!r}.")
     if taken := [name for name in checked.extra_labels if name in SCHEMA_COLUMNS]:
@@ -94,7 +107,7 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
 def _as_names(names: str | Sequence[str]) -> tuple[str, ...]:
     listed = tuple(name.strip() for name in (names.split(",") if isinstance(names, str) else names))
     if len(set(listed)) < len(listed):
-        raise InputError(f"A column is named twice in {', '.join(listed)}.")
+        raise InputError(f"A name is given twice in {', '.join(listed)}.")
     return listed
 
 

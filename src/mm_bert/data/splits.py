@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from ..errors import InputError
+from ..errors import InputError, name_some
 from ..processing.features import MODALITIES, as_rows
 from .corpus import Corpus, SourceClip
 from .marks import Marks, marks_of
@@ -20,10 +20,27 @@ SPLIT_OF |= dict.fromkeys(("test", "testing", "tst"), "test")
 HELD_OUT_SHARE = 0.1
 
 
+def split_of(name: str) -> str | None:
+    """The split that a name starts with, as in Test1 or dev-clean. A name that mentions two splits has none."""
+    splits = [SPLIT_OF.get(word.removesuffix("set")) for word in re.findall(r"[^\W\d_]+", name.lower())]
+    return splits[0] if splits and set(splits) <= {splits[0], None} else None
+
+
 def split_named(name: str, what: str = "The split") -> str:
-    if (split := SPLIT_OF.get(name.strip().lower())) is None:
+    if (split := split_of(name)) is None:
         raise InputError(f"{what} is {name!r}, and must be train, validation (or dev, valid, val) or test.")
     return split
+
+
+def notes_on_joined_splits(names: Iterable[str]) -> list[str]:
+    parts: dict[str | None, dict[str, str]] = defaultdict(dict)
+    for name in sorted(set(names)):
+        parts[split_of(name)][SPLIT_OF.get(name.lower(), name.lower())] = name
+    return [
+        f"{name_some(list(each.values()))} together form the {split} split."
+        for split, each in parts.items()
+        if len(each) > 1
+    ]
 
 
 def split_in_name(path: Path) -> str | None:
@@ -69,7 +86,10 @@ def _units(clips: dict[int, SourceClip]) -> list[str]:
         | {name: as_rows(clip.read(name), f"The {name} of clip {clip.id!r}") for name in MODALITIES}
         for position, clip in clips.items()
     )
-    groups = [None if clip.group == clip.id == str(position) else clip.group for position, clip in clips.items()]
+    groups = [
+        None if clip.group == clip.id and (clip.is_numbered or clip.id == str(position)) else clip.group
+        for position, clip in clips.items()
+    ]
     return units_of(all_marks, groups)
 
 

@@ -10,25 +10,31 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..typed_values import NO_VALUE
 from .base import as_float
 
 MOST_CLASSES = 1000
 TYPO_RARITY = 20  # a name that is this many times rarer than one nearly like it is taken for a slip
 TYPO_LIKENESS = 0.85
 NEGATIONS = ("un", "in", "im", "dis", "non", "non-", "not")
+WHOLE_NUMBER = re.compile(r"([+-]?\d{1,100})(?:\.0*)?")
+GAP = re.compile(r"(?P<between_digits>(?<=\d)[\s_]+(?=\d))|[\s_]+")
+# These stand for a missing value. The word "none" may well be a class.
+NO_CLASS = tuple(value for value in NO_VALUE if value != "none")
 
 
 def spelling_of(label: Any) -> str:
-    """A class may be a number, which a spreadsheet holds as 1.0."""
-    number = None if isinstance(label, bool | np.bool_) else as_float(label)
-    return " ".join(unicodedata.normalize("NFC", str(label)).split()) if number is None else f"{number:.15g}"
+    """A class may be a whole number, which a spreadsheet holds as 1.0. Other text stays, so 1.10 is not 1.1."""
+    if not isinstance(label, str | int | np.integer | np.bool_) and (number := as_float(label)) is not None:
+        return f"{number:.15g}"
+    text = " ".join(unicodedata.normalize("NFC", str(label)).split())
+    return str(int(whole[1])) if (whole := WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def class_key(label: Any) -> str:
-    """Letter case, spaces and a closing full stop make no new class."""
-    return "".join(
-        unicodedata.normalize("NFKC", spelling_of(label)).casefold().replace("_", " ").split()
-    ).removesuffix(".")
+    """Letter case, spaces and a closing full stop make no new class. A gap between digits does: 1_1 is not 11."""
+    text = unicodedata.normalize("NFKC", spelling_of(label)).casefold()
+    return GAP.sub(lambda gap: " " if gap["between_digits"] else "", text).removesuffix(".")
 
 
 def names_of_classes(labels: Iterable[Any], listed: Sequence[str]) -> tuple[str, ...]:
@@ -64,4 +70,4 @@ def _refuse_typos(counts: dict[str, int], listed: Sequence[str]) -> None:
 def listed_labels(text: str) -> list[str]:
     """The names in a cell such as "joy; anger" or "['joy', 'anger']"."""
     parts = (part.strip().strip("'\"") for part in re.split(r"[,;|]", text.strip().strip("[]")))
-    return [part for part in parts if part]
+    return [part for part in parts if part and part.lower() not in NO_CLASS]

@@ -1,27 +1,31 @@
 """Finds what is wrong with the data before any time is spent on training."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import xxhash
 
-from ..data.access import column_of, iter_chunks
+from ..data.access import column_of, iter_chunks, iter_clips
+from ..data.audit import require_training_splits
 from ..data.facts import DataFacts, facts_of, merged, recorded_facts
+from ..data.inspection import Inspection
 from ..data.labels import encoded_labels, target_of
 from ..data.loading import load_dataset
 from ..data.marks import has_own_id
 from ..data.options import DataOptions, IdleOption
 from ..data.sources import is_loaded
 from ..data.splits import SPLITS, check_ids
-from ..errors import InputError
+from ..errors import InputError, InputWarning
 from ..inference.feature_checks import check_features
 from ..inference.unlike_features import FeatureWatch
+from ..processing.features import names_text
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from ..targets.base import Target
 from ..targets.scales import checked_range
-from .arguments import ALL_MODALITIES
+from .arguments import ALL_MODALITIES, TrainingArguments
 
 LABEL_OPTIONS = {"label_range", "task"}  # these also apply to data that is already loaded
 
@@ -68,13 +72,7 @@ def _has_facts(data: Mapping[str, Any]) -> bool:
 
 
 def _checked_splits(data: Mapping[str, Any]) -> dict[str, Any]:
-    for split in ("train", "validation"):
-        if len(data.get(split, ())) == 0:
-            raise InputError(
-                f"Training needs a {split} split, and the data has none. Add a split column, or give clips of at "
-                "least three videos or speakers so that the splits can be drawn. --columns group=NAME says which "
-                "column names them."
-            )
+    require_training_splits(data)
     splits = {split: data[split] for split in SPLITS if len(data.get(split, ()))}
     check_ids(
         (clip_id, split)
@@ -103,3 +101,37 @@ def check_clips(
     report.require_known_language()
     report.warn()
     return digest.hexdigest()
+
+
+def inspect_dataset(
+    source: Any, label_range: Sequence[float] | None = None, backbone: str | None = None, **options: Any
+) -> dict[str, Any]:
+    """What `mm-bert inspect` prints. Whatever `train` would warn of or refuse in the data is among its `notes`.
+
+    Args:
+        backbone: the text encoder whose tokenizer reads the words. By default, it is that of `train`.
+        options: those of `load_dataset`.
+    """
+    inspection = Inspection(source, label_range, options)
+    report, data, facts = inspection.report(), inspection.data, inspection.facts
+    if (
+        inspection.target is None or inspection.label_notes or "train" not in data
+    ):  # `train` would stop before it reads any words
+        return report
+    name = str(backbone or TrainingArguments.backbone)
+    fields: dict[str, Any] = {f"{modality}_dim": width for modality, width in facts.feature_dims.items()}
+    fields |= {"row_kinds": facts.row_kinds, "feature_columns": facts.feature_columns, "extractors": facts.extractors}
+    fields["uses_text"] = names_text(options.get("modalities") or ALL_MODALITIES)
+    try:
+        processor = MMBertProcessor.from_pretrained(name, **fields)
+    except InputError, OSError:
+        if backbone:
+            raise
+        return report | {"not_checked": f"Words and feature values, since {name} is not at hand. Use --backbone."}
+    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
+        try:
+            check_clips(data, processor.fit(iter_clips(data["train"])), inspection.target, False)
+        except InputError as error:
+            report["notes"].append(str(error))
+    report["notes"] += [str(each.message) for each in caught if each.category is InputWarning]
+    return report

@@ -1,54 +1,17 @@
-"""Finds the held-out clips that are also in the training data, or in an earlier model's."""
+"""Keeps the clips that an earlier model has seen out of the splits that were drawn."""
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..data.access import iter_clips, subset
+from ..data.audit import RIVALS
 from ..data.facts import DataFacts
 from ..data.marks import marks_of
-from ..data.seen import LEARNT_FROM, SeenClips, with_their_groups
+from ..data.seen import SeenClips, with_their_groups
 from ..errors import InputError, InputWarning
-
-# What each held-out split must not share clips with. An earlier model may be validated on the same clips again.
-RIVALS = {"validation": ("train",), "test": LEARNT_FROM}
-
-
-@dataclass
-class Overlap:
-    split: str
-    is_copy: np.ndarray
-    shares_group: np.ndarray
-
-    @classmethod
-    def of(cls, split: str, clips: Any, seen: SeenClips) -> Overlap:
-        marks = marks_of(iter_clips(clips))
-        copies = seen.copies_among(marks, RIVALS[split], allows_edits=False)
-        return cls(split, copies, seen.groups_among(marks, RIVALS[split]))
-
-    def counts(self) -> dict[str, int]:
-        return {"copies": int(self.is_copy.sum()), "clips_of_seen_groups": int(self.shares_group.sum())}
-
-    def notes(self) -> list[str]:
-        clips = f"of the {len(self.is_copy)} {self.split} clips"
-        rivals = " or ".join(RIVALS[self.split]).replace("train", "training")
-        claims = {
-            f"are copies of {rivals} clips": self.is_copy,
-            f"share a video or speaker with {rivals} clips": self.shares_group,
-        }
-        return [f"{chosen.sum()} {clips} {claim}." for claim, chosen in claims.items() if chosen.any()]
-
-    def clean_parts(self) -> dict[str, np.ndarray]:
-        """The clips to give further figures for, by the figures' names."""
-        parts = {}
-        if self.is_copy.any():
-            parts[f"{self.split}_without_copies"] = ~self.is_copy
-        if (self.shares_group & ~self.is_copy).any():
-            parts[f"{self.split}_of_new_groups"] = ~self.is_copy & ~self.shares_group
-        return {name: chosen for name, chosen in parts.items() if chosen.any()}
 
 
 def without_earlier_clips(data: Mapping[str, Any], facts: DataFacts, earlier: SeenClips) -> dict[str, Any]:

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ..data.audit import Overlap, notes_on_splits
 from ..data.facts import DataFacts
 from ..data.labels import encoded_labels
 from ..data.loading import UNKNOWN_SPEAKERS
 from ..data.seen import SeenClips
-from ..data.standard import describe_other_sizes
 from ..data.wholes import Wholes
 from ..evaluation.unseen import fingerprint_of
 from ..targets.base import Target
-from .overlap import Overlap
 
 UNKNOWN_EARLIER_CLIPS = "An earlier model did not know its own clips, so it may have seen the held-out ones."
 
@@ -27,12 +26,9 @@ class Audit:
         self.data, self.facts, self.target, self.earlier_data = data, facts, target, list(earlier_data)
         self.overlaps = {split: Overlap.of(split, data[split], seen) for split in data if split != "train"}
         self.sizes = {split: len(clips) for split, clips in data.items()}
-        self.notes = [note for overlap in self.overlaps.values() for note in overlap.notes()]
+        self.notes = notes_on_splits(data, facts, target, self.overlaps.values())
         self.notes += [note for note in facts.notes if note == UNKNOWN_SPEAKERS]
-        if not facts.splits_drawn:
-            self.notes += filter(None, [describe_other_sizes(facts.corpus, self.sizes)])
         self.notes += [] if seen.is_complete else [UNKNOWN_EARLIER_CLIPS]
-        self.notes += target.notes()
         self.teacher: dict[str, Any] = {}  # of a student
 
     def results(self, scores: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -55,6 +51,7 @@ class Audit:
         data: dict[str, Any] = {"name": self.facts.title, "clips": self.sizes}
         data["split_seed"] = (self.facts.loaded_with or {}).get("split_seed", 0)
         data["notes"] = self.notes
+        data |= {"unlabelled": self.facts.unlabelled} if self.facts.unlabelled else {}
         data["overlap"] = {split: overlap.counts() for split, overlap in self.overlaps.items()}
         if "test" in self.data and not self.overlaps["test"].is_copy.any():
             data["test_fingerprint"] = fingerprint_of(self.data["test"])

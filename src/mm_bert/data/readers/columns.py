@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ...errors import InputError, name_some
-from .headers import HEADERS, TIMES, plain, without_unit
+from .headers import HEADERS, TIMES, name_by_position, plain, without_unit
 from .table_files import HeaderTest
 
 NAMING_ROLES = {"id", "group", "video_id", "clip_id", "path"}  # one column may serve several of these
@@ -57,7 +57,14 @@ def find_columns(
 
 
 def no_such_column(table: str, header: Sequence[str], role: str, name: str) -> InputError:
+    if header and all(each.startswith("column ") for each in header):
+        return InputError(
+            f"{table} has no header: its first row is a clip. Add a first row that names the columns, or name them by "
+            f"their places, as in --columns 'text={name_by_position(0)},"
+            f"label={name_by_position(1)}'. A column of recordings is called path."
+        )
     mend = f" Name the right one: --columns {role}=NAME, or columns={{{role!r}: NAME}} in Python."
+    mend += " If those are a clip's values, add a header." if role == "text" else ""
     return InputError(
         f"{table} has no column {name!r}; its columns are {name_some(header, 12)}.{mend if role in HEADERS else ''}"
     )

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Mapping
 from ...errors import InputError
 from ...media.recording import is_media_file
 from ...typed_values import as_seconds
-from ..splits import SPLIT_OF
+from ..splits import split_of
 from .headers import PEOPLE, words_in
 
-GROUP_WORDS = {*PEOPLE, "spkr", "subj", "who", "user", "author", "patient", "customer", "client", "caller", "agent"}
+GROUP_WORDS = {*PEOPLE, "subj", "who", "user", "author", "patient", "customer", "client", "caller", "agent"}
 GROUP_WORDS |= {"interviewee", "student", "child", "video", "vid", "session", "call", "conversation", "conv"}
 GROUP_WORDS |= {"dialogue", "dialog", "interview", "meeting", "recording", "episode", "id", "pid", "sid", "uid"}
 START_WORDS = {"start", "starts", "begin", "begins", "beginning", "onset", "from", "in", "t0", "tmin", "xmin"}
@@ -28,7 +28,7 @@ def find_doubts(table: str, unused: Unused, settled: Collection[str], paths: lis
     shares_files = len(set(paths)) < len(paths)
     tests: dict[str, Callable[[set[str], list[str]], bool]] = {
         "group": lambda words, cells: bool(words & GROUP_WORDS) and 2 < len(set(cells)) < len(cells),
-        "split": lambda words, cells: len(set(cells)) > 1 and all(cell.lower() in SPLIT_OF for cell in cells),
+        "split": lambda words, cells: len(set(cells)) > 1 and all(len(cell) < 20 and split_of(cell) for cell in cells),
         "path": lambda words, cells: all(map(is_media_file, cells)),
         "text": lambda words, cells: _is_prose(cells) or (bool(words & TEXT_WORDS) and _is_wording(cells)),
     }

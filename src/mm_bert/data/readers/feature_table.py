@@ -16,6 +16,7 @@ from ..corpus import Corpus, ReadOptions, SourceClip
 from .columns import index_of_named
 from .feature_columns import describe_columns, find_feature_columns
 from .headers import HEADERS, plain
+from .numbers import settle_numbers
 from .split_files import files_by_split
 from .table_files import Table, read_rows
 
@@ -37,7 +38,7 @@ def add_feature_tables(corpus: Corpus, options: ReadOptions) -> None:
             corpus.notes.append(f"{len(missing)} clips have no row of {name} features: {name_some(missing)}.")
         corpus.array_columns += (name,)
         corpus.files += [*files, files[0].parent]
-        corpus.options_taken |= {"key", "columns"}
+        corpus.options_taken |= {"key", "columns", "decimal_mark"}
         if corpus.columns:
             corpus.columns.used[name] = f"{describe_columns(corpus.feature_columns[name])} of {Path(pattern).name}"
 
@@ -47,6 +48,7 @@ def _join(corpus: Corpus, clips: list[SourceClip], file: Path, name: str, option
     table = read_rows(file, lambda cells: len(key_headers.intersection(map(plain, cells))))
     keys = _key_columns(file.name, table.header, options.key)
     headers = _feature_headers(corpus, file.name, table, keys, name, options)
+    settle_numbers(table, file.name, list(map(table.header.index, headers)), options.decimal_mark)
     earlier = corpus.feature_columns.setdefault(name, headers)
     if set(earlier) != set(headers):
         raise InputError(f"{file.name} has other columns than the other tables of {name} features.")

@@ -4,10 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from ...media.recording import is_media_file
 from ...typed_values import NUMBER, as_text
 from ..corpus import ARRAY_COLUMNS
 
-PEOPLE = ("speaker", "spk", "participant", "subject", "actor", "talker", "person")
+PEOPLE = ("speaker", "spk", "spkr", "participant", "subject", "actor", "talker", "person")
+LABELS = ("label", "labels", "sentiment", "score", "emotion", "emotions", "class", "category", "target")
+# What a spreadsheet, pandas and `datasets` leave in place of a header.
+NO_HEADER = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
 
 
 def _named_or_numbered(*nouns: str) -> tuple[str, ...]:
@@ -23,8 +27,8 @@ def _as_times(*words: str) -> tuple[str, ...]:
 HEADERS = {
     "id": ("id",),
     "text": ("text", "transcript", "transcription", "raw_text", "sentence", "utterance"),
-    "label": ("label", "labels", "sentiment", "score", "emotion", "emotions", "class", "category", "target"),
-    "split": ("split", "mode", "set", "subset", "partition"),
+    "label": (*LABELS, "emo_class", "sarcasm"),  # MSP-Podcast's and MUStARD's
+    "split": ("split", "mode", "set", "subset", "partition", "split_set", "data_split"),
     "group": (*_named_or_numbered(*PEOPLE), "video_id", "video", "video_name", "group"),
     "video_id": ("video_id",),
     "clip_id": ("clip_id",),
@@ -71,3 +75,19 @@ def is_mmsas_row(cells: Sequence[Any]) -> bool:
     if len(cells) != len(MMSA_HEADER) or as_text(cells[-1]) not in ("train", "valid", "test"):
         return False
     return all(NUMBER.fullmatch(as_text(cell)) for cell in cells[3:7])
+
+
+def name_by_position(index: int) -> str:
+    """What a column with no header is called."""
+    return f"column {index + 1}"
+
+
+def is_data_row(first: Sequence[Any], others: Sequence[Sequence[Any]]) -> bool:
+    """Whether a table's first row is a clip: it names no known column, and is like the rows under it."""
+    known = {plain(spelling) for spellings in HEADERS.values() for spelling in spellings}
+    if not known.isdisjoint(map(plain, first)):
+        return False
+    texts = list(map(as_text, first))
+    pairs = (zip(texts, map(as_text, row), strict=False) for row in others if row != first)
+    recurs = any(text and text == cell for row in pairs for text, cell in row)
+    return recurs or any(NUMBER.fullmatch(text) or is_media_file(text) for text in texts)

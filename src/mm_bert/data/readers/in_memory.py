@@ -1,6 +1,6 @@
 """Makes a table of what a program holds: a DataFrame, a `Dataset`, or a list with a dict for each clip."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from ..corpus import UTTERANCE_COLUMNS, Corpus, ReadOptions
 from ..facts import DataFacts, recorded_facts
 from ..frames import is_frame, records_of_frame
 from .table import read_clips
-from .table_files import Table, table_from_arrow
+from .table_files import Table, table_from_arrow, table_of_records
 
 
 def table_in_memory(data: Any) -> Table:
@@ -27,14 +27,13 @@ def table_in_memory(data: Any) -> Table:
     records = records_of_frame(data) if is_frame(data) else list(data) if isinstance(data, Iterable) else [data]
     if not all(isinstance(record, Mapping) for record in records):
         raise InputError("Data must be a path, a DataFrame, a Dataset, a list of dicts, or a dict of such splits.")
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    rows: list[tuple[str, Sequence[Any]]] = [
-        (f"row {number}", [record.get(key) for key in keys]) for number, record in enumerate(records, start=1)
-    ]
-    table = Table("DataFrame table" if is_frame(data) else "in-memory table", list(map(str, keys)), rows)
-    for key in keys:
-        if any(isinstance(cell := record.get(key), Mapping) and cell.keys() & RECORDING_KEYS for record in records):
-            table.recording_column = str(key)
+    if is_frame(data) and data.index.names == [None] and data.index.inferred_type == "string":  # ids, most likely
+        records = [{"": name, **record} for name, record in zip(data.index, records, strict=True)]
+    rows = [(f"row {number}", record) for number, record in enumerate(records, start=1)]
+    table = table_of_records("DataFrame table" if is_frame(data) else "in-memory table", rows)
+    for index, name in enumerate(table.header):
+        if any(isinstance(cells[index], Mapping) and cells[index].keys() & RECORDING_KEYS for _, cells in table.rows):
+            table.recording_column = name
     return table
 
 

@@ -1,6 +1,6 @@
 """What each column of one table is for, with the roles that take several columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...errors import InputError
@@ -34,11 +34,13 @@ class Layout:
         found = {modality: find_feature_columns(name, header, modality, options) for modality in own}
         features = {modality: indexed(headers, modality) for modality, headers in found.items() if headers}
         named |= dict.fromkeys([*features, *options.features], "")
-        if table.recording_column and "path" not in named:
-            named["path"] = table.recording_column
+        usual = {"path": table.recording_column} if table.recording_column else {}
+        usual |= table.usual_roles
+        named |= {role: each for role, each in usual.items() if role != "label" and _is_free(role, each, named)}
+        named |= {"label": ""} if options.label_pattern else {}
 
         trained = options.trained_columns.get("label", ())
-        is_as_trained = not options.targets and "label" not in named and set(trained) <= set(header)
+        is_as_trained = not options.targets and "label" not in named and set(trained) <= set(header) - table.reserved
         if is_as_trained and len(trained) == 1:
             named["label"] = trained[0]
         wanted = trained if is_as_trained and len(trained) > 1 else options.targets
@@ -46,10 +48,12 @@ class Layout:
         if len(targets) == 1:  # an ordinary label
             named["label"], targets = next(iter(targets)), {}
         named |= {"label": ""} if targets else {}
+        if "label" in usual:
+            named.setdefault("label", usual["label"])
         extra = options.extra_labels or (CH_SIMS_LABELS if set(CH_SIMS_LABELS) <= set(header) else ())
         extra_labels = indexed(extra, "extra labels")
 
-        reserved = {*targets, *(each for headers in features.values() for each in headers)}
+        reserved = {*table.reserved, *targets, *(each for headers in features.values() for each in headers)}
         roles = find_columns(name, header, named, keeps_times, reserved)
         needs_text = options.modalities is None or names_text(options.modalities)
         if needs_text and not roles.keys() & {"text", "words", "path"}:  # recordings can be transcribed
@@ -78,6 +82,11 @@ class Layout:
         used = {role: header[index] for role in HEADERS if (index := self.roles.get(role)) is not None}
         used |= {"id": "+".join(MELD_IDS)} if self.meld_ids else {}
         return used | {role: describe_columns(list(headers)) for role, headers in several.items() if headers}
+
+
+def _is_free(role: str, header: str, named: Mapping[str, str]) -> bool:
+    """Whether the user has named neither another column for the role, nor another role for the column."""
+    return role not in named and header not in named.values()
 
 
 def _expanded(header: Sequence[str], names: Sequence[str]) -> list[str]:

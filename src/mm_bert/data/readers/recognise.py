@@ -9,13 +9,14 @@ from ...media.subtitles import SUBTITLE_SUFFIXES
 from ...results_files import is_results_file
 from ..corpus import Corpus, ReadOptions
 from ..sources import is_by_split, located
-from ..splits import SPLIT_OF, split_in_name
+from ..splits import SPLIT_OF, SPLITS, split_in_name
 from .clip_lists import is_clip_list, read_clip_lists
 from .cm_bert_folder import find_text_folder, read_cm_bert_folder
 from .columns import header_test
 from .csd import read_csd_folder
 from .folders import metadata_by_split, read_recordings_folder
-from .headers import HEADERS, plain
+from .headers import HEADERS, name_by_position, plain
+from .iemocap import evaluation_files, read_iemocap
 from .in_memory import read_in_memory
 from .mmsa import read_mmsa
 from .mult import read_mult
@@ -66,6 +67,8 @@ def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -
     # MISA makes its caches beside the .csd files that it downloads. Only those files have columns and folds.
     if any(folder.glob("*.csd")) and (not caches or options.columns or options.folds):
         return read_csd_folder(folder, options, transcripts)
+    if evaluation_files(folder):
+        return read_iemocap(folder, options)
     if text_folder := find_text_folder(folder):
         return read_cm_bert_folder(text_folder, options, transcripts)
     if caches:
@@ -80,14 +83,13 @@ def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -
     if not files and (by_split := metadata_by_split(folder)):
         corpus = read_source(located(by_split), options)
         corpus.files += by_split.values()
+        if bare := [each.name for each in folder.glob("*/") if each.name not in by_split and media_files_in(each)]:
+            raise InputError(f"The folders {name_some(sorted(bare))} hold recordings, but no metadata file. Add one.")
         return corpus
     if is_recordings_folder(folder):
         return read_recordings_folder(folder, options)
-    with_clips = [file for file in files if len(files) > 1 and split_in_name(file) and _lists_clips(file, options)]
-    if len(with_clips) > 1:
-        corpus = read_source(files_by_split(with_clips), options)
-        corpus.files += with_clips
-        return corpus
+    if len(files) > 1 and (tables := _tables_by_split(files, options)):
+        return _read_split_tables(tables, files, options)
     if len(files) != 1:
         found = name_some([str(file.relative_to(folder)) for file in files], 8) or "no data that can be read"
         raise InputError(f"{folder} holds {found}. Name one file.")
@@ -110,13 +112,49 @@ def is_recordings_folder(folder: Path) -> bool:
     return not described and not metadata_by_split(folder) and bool(media_files_in(folder))
 
 
+def _tables_by_split(files: list[Path], options: ReadOptions) -> dict[str, Path] | None:
+    """None unless the names of the tables of clips tell their splits. The training split's may have none."""
+    named = [file for file in files if split_in_name(file) and _lists_clips(file, options)]
+    if not named:
+        return None
+    others = [file for file in files if not split_in_name(file) and _lists_clips(file, options)]
+    by_split = files_by_split(named)
+    if len(others) == 1 and "train" not in by_split and _header(others[0], options) == _header(named[0], options):
+        by_split["train"] = others.pop()
+    if others:
+        raise InputError(
+            f"{name_some([file.name for file in others])} in {others[0].parent} lists clips too, and its name tells "
+            "no split. Name the files to use, as in train=FILE validation=FILE test=FILE."
+        )
+    return {split: by_split[split] for split in SPLITS if split in by_split} if len(by_split) > 1 else None
+
+
+def _read_split_tables(by_split: dict[str, Path], files: list[Path], options: ReadOptions) -> Corpus:
+    corpus = read_source(by_split, options)
+    corpus.files += files
+    if "train" in by_split and not split_in_name(by_split["train"]):
+        corpus.notes.append(f"{by_split['train'].name} is taken for the training split.")
+    unread = [file for file in files if file not in by_split.values()]
+    if unread := [file for file in unread if not any(map(file.full_match, options.features.values()))]:
+        corpus.notes.append(f"These files list no clips, and were not read: {name_some([f.name for f in unread])}.")
+    return corpus
+
+
+def _header(file: Path, options: ReadOptions) -> set[str]:
+    return set(map(plain, read_rows(file, header_test(options.columns)).header))
+
+
 def _lists_clips(file: Path, options: ReadOptions) -> bool:
     """Beside its tables of clips, a folder may hold tables of features, which have no label."""
     if file.suffix.lower() not in TABLE_READERS:
         return False
     wanted = {*HEADERS["text"], *HEADERS["label"], *options.columns.values(), *options.targets}
-    header = read_rows(file, header_test(options.columns)).header
-    return not set(map(plain, wanted)).isdisjoint(map(plain, header))
+    try:  # a table with no header counts, so that the error says what it lacks
+        return not _header(file, options).isdisjoint(map(plain, [*wanted, name_by_position(1)]))
+    except InputError:
+        if split_in_name(file) or file.suffix.lower() not in (".txt", ".json"):
+            raise
+        return False  # a note or a file of settings
 
 
 def _read_pickled(path: Path, splits: dict[Any, Any], options: ReadOptions, transcripts: Transcripts) -> Corpus:

@@ -53,6 +53,8 @@ def join_corpora(by_split: Mapping[str, Corpus]) -> Corpus:
         joined.clips += corpus.clips
         joined.files += corpus.files
         joined.notes += corpus.notes
+        if joined.columns and corpus.columns:
+            joined.columns.doubts = corpus.columns.doubts | joined.columns.doubts
         joined.options_taken |= corpus.options_taken
     # Many corpora count their clips afresh in each file. True copies are found by their content.
     if len({clip.id for clip in joined.clips}) < len({(clip.id, clip.split) for clip in joined.clips}):

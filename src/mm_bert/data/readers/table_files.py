@@ -2,9 +2,9 @@
 
 import csv
 import io
-import json
 import mmap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -26,7 +26,8 @@ from ...outputs import naming_full_disk
 from ...results_files import without_formula_guard
 from ...text_files import read_text
 from ..labels import class_named
-from .headers import MMSA_HEADER, is_mmsas_row
+from .headers import MMSA_HEADER, is_data_row, is_mmsas_row, name_by_position
+from .json_records import read_records
 
 TITLE_LINES = 30  # how far down the header may be
 DELIMITERS = ",;\t|"
@@ -45,6 +46,11 @@ class Table:
     rows: list[tuple[str, Sequence[Any]]]  # each with its place in the file, such as "line 7"
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of each `ClassLabel` column
     recording_column: str | None = None  # the header of an `Audio` column, or one like it
+    delimiter: str | None = None
+    # What the program that wrote the table is known to mean by its columns. The user's own choice comes first.
+    usual_roles: dict[str, str] = field(default_factory=dict)  # each role's header
+    reserved: set[str] = field(default_factory=set)  # the headers that take no role unless they are named
+    label_doubt: str | None = None  # what to ask if no column is left for the label
 
 
 def read_rows(path: Path, known_columns: HeaderTest) -> Table:
@@ -71,6 +77,8 @@ def _long_cells() -> Iterator[None]:
 @_long_cells()
 def _delimited(path: Path, known_columns: HeaderTest) -> Table:
     lines = io.StringIO(read_text(path), newline="").readlines()
+    if lines and lines[0].startswith("sep="):  # a hint to Excel
+        lines[0] = "\n"
     headers = [
         (-count, number, delimiter)
         for number, line in enumerate(lines[:TITLE_LINES])
@@ -89,18 +97,29 @@ def _delimited(path: Path, known_columns: HeaderTest) -> Table:
                 line = start + reader.line_num + 1
         except csv.Error:
             continue
-        return _under_header(path, "TSV table" if delimiter == "\t" else "CSV table", rows)
+        table = _under_header(path, "TSV table" if delimiter == "\t" else "CSV table", rows, known_columns)
+        table.delimiter = delimiter
+        return table
     raise InputError(f"{path.name}, line {line}: a quotation mark is not closed, or text follows the closing one.")
 
 
 def _commonest_delimiter(lines: list[str]) -> str:
-    return max(DELIMITERS, key="".join(lines[:1]).count)
+    """The one that cuts most lines into the same number of cells. Commas come last, since sentences hold them."""
+
+    def regularity(delimiter: str) -> int:
+        widths = Counter(len(next(csv.reader([line], delimiter=delimiter), [])) for line in lines[:TITLE_LINES])
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    return max(DELIMITERS[::-1], key=regularity)
 
 
 def _workbook(path: Path, known_columns: HeaderTest) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            sheets = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
+            sheets = {
+                name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in workbook.sheet_names
+            }
     except CalamineError as error:
         raise InputError(f"{path.name} is a truncated or damaged workbook: {error}") from error
     counts = {name: [known_columns(row) for row in rows[:TITLE_LINES]] for name, rows in sheets.items()}
@@ -109,15 +128,19 @@ def _workbook(path: Path, known_columns: HeaderTest) -> Table:
         raise InputError(f"{path.name} has clips on several sheets, {name_some(list(starts))}. Put them on one.")
     name, start = next(iter(starts.items()), (next(iter(sheets)), 0))
     rows = islice(((f"row {number}", row) for number, row in enumerate(sheets[name], start=1)), start, None)
-    return _under_header(path, "Excel table", rows)
+    return _under_header(path, "Excel table", rows, known_columns)
 
 
-def _under_header(path: Path, format: str, rows: Iterable[tuple[str, Sequence[Any]]]) -> Table:
+def _under_header(
+    path: Path, format: str, rows: Iterable[tuple[str, Sequence[Any]]], known_columns: HeaderTest
+) -> Table:
     filled = [(place, cells) for place, cells in rows if not all(map(is_blank, cells))]
     if not filled:
         raise InputError(f"{path.name} is empty.")
     if is_mmsas_row(filled[0][1]):
         filled.insert(0, ("", MMSA_HEADER))
+    elif not known_columns(filled[0][1]) and is_data_row(filled[0][1], [cells for _, cells in filled[1:TITLE_LINES]]):
+        filled.insert(0, ("", list(map(name_by_position, range(len(filled[0][1]))))))
     header = [str(cell) for cell in filled[0][1]]
     # Joined files repeat their header.
     body = [(place, cells) for place, cells in filled[1:] if cells != filled[0][1]]
@@ -130,24 +153,14 @@ def _under_header(path: Path, format: str, rows: Iterable[tuple[str, Sequence[An
     return Table(format, header, [(place, [*cells, *[None] * (len(header) - len(cells))]) for place, cells in body])
 
 
-def _json_lines(path: Path, known_columns: HeaderTest) -> Table:
-    text = read_text(path)
-    is_array = text.lstrip().startswith("[")
-    records = {}
-    for number, line in enumerate([text] if is_array else io.StringIO(text, newline=None), start=1):
-        try:
-            if is_array:
-                records = {f"record {index}": record for index, record in enumerate(json.loads(line), start=1)}
-            elif line.strip():
-                records[f"line {number}"] = json.loads(line)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"{path.name}, line {number}: truncated or invalid JSON ({error}).") from error
-    for place, record in records.items():
-        if not isinstance(record, dict):
-            raise InputError(f"{path.name}, {place}: each clip must be a JSON object.")
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
-    rows = [(place, [record.get(key) for key in header]) for place, record in records.items() if record]
-    return Table("JSON Lines table", header, list(rows))
+def _json(path: Path, known_columns: HeaderTest) -> Table:
+    return table_of_records("JSON Lines table", list(read_records(path, known_columns).items()))
+
+
+def table_of_records(format: str, records: Sequence[tuple[str, Mapping[Any, Any]]]) -> Table:
+    """Each record comes with its place."""
+    keys = list(dict.fromkeys(key for _, record in records for key in record))
+    return Table(format, list(map(str, keys)), [(place, list(map(record.get, keys))) for place, record in records])
 
 
 def _subtitles(path: Path, known_columns: HeaderTest) -> Table:
@@ -202,7 +215,7 @@ def _memory_mapped(parquet: pq.ParquetFile) -> pa.Table:
 TABLE_READERS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), _delimited),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _workbook),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json_lines),
     **dict.fromkeys(SUBTITLE_SUFFIXES, _subtitles),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), _json),
     **dict.fromkeys((".parquet", ".pq"), _parquet),
 }

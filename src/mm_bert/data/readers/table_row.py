@@ -1,5 +1,6 @@
 """Reads one row of a table as a clip."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,6 +19,9 @@ from ..splits import split_named
 from .cells import as_array, as_words, local_file
 from .headers import TIMES, unit_of
 from .layout import Layout
+
+# A spreadsheet keeps 15 digits of a number, and saves a long one as 1.23457E+18.
+ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 @dataclass
@@ -67,6 +71,7 @@ class Row:
             label=None,
             group=self._required("group") if "group" in self.cells else self._file_group() or clip_id,
             split=split_named(self.text("split"), f"The split {of_clip}") if "split" in self.cells else None,
+            is_numbered=clip_id == str(index) and "id" not in self.cells,
             words=words,
             interval=None if start is None or end is None else (start, end),
             cells=self.named(self.layout.plain_columns),
@@ -82,13 +87,16 @@ class Row:
             },
         )
 
-    def recording(self, channel: int | None, implied_folder: Path | None, clip_id: str) -> Recording:
-        if implied_folder is not None:  # each clip is already cut
-            name = clip_id if self.layout.meld_ids else f"{self.text('video_id')}/{self.text('clip_id')}"
-            return Recording(implied_folder / f"{name}.mp4", channel=channel)
+    def implied_recording(self, channel: int | None, folder: Path, clip_id: str) -> Recording:
+        """Of a corpus whose clips are already cut, and are named after their ids."""
+        name = f"{self.text('video_id')}/{self.text('clip_id')}" if "clip_id" in self.cells else clip_id
+        return Recording(folder / f"{name}.mp4", channel=channel)
+
+    def recording(self, channel: int | None, folder: Path, found: Mapping[str, Path]) -> Recording:
+        """`found` has the files that are not where the table says."""
         start, end = self._times()
         own_channel = as_number(self.cells.get("channel"), f"The channel ({self.table.name}, {self.place})")
-        source = held_source(self.held) or local_file(self.file_name, self.table.parent)
+        source = held_source(self.held) or found.get(self.file_name) or local_file(self.file_name, folder)
         return Recording(source, start or 0.0, end, channel if own_channel is None else int(own_channel))
 
     def _id(self, index: int) -> str:
@@ -127,6 +135,11 @@ class Row:
             raise InputError(
                 f"{where}: {role} is #NAME?. A spreadsheet took an id that starts with '-' for a formula. Restore "
                 "the column, and import it as text."
+            )
+        if ROUNDED_ID.fullmatch(value) or (isinstance(self.cells[role], float) and abs(self.cells[role]) >= 2**53):
+            raise InputError(
+                f"{where}: {role} is {value}, a long number that a spreadsheet has rounded. Restore the column, and "
+                "import it as text."
             )
         return value
 

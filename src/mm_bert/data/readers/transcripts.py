@@ -82,7 +82,9 @@ class Transcripts:
 
     def _read(self, path: Path) -> list[SourceClip]:
         if path.is_dir():
-            files = sorted(file for file in path.rglob("*") if file.suffix in (".txt", ".annotprocessed"))
+            files = sorted(
+                file for file in path.rglob("*", recurse_symlinks=True) if file.suffix in (".txt", ".annotprocessed")
+            )
             self.files += files
             return [clip for file in files for clip in _read_cmu_transcript(file)]
         try:
