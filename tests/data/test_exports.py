@@ -77,6 +77,10 @@ def test_a_column_of_any_name_or_an_index_may_name_the_video(header):
     assert [len(groups) for groups in groups_of(load_dataset(frame))] == [8, 2, 2]
 
 
+def test_a_stray_id_does_not_hide_the_videos(written):
+    assert [clip.group for clip in read(written("id,text\nv[0],a\nv[1],b\nTotal,")).clips] == ["v", "v", "Total"]
+
+
 def test_ids_that_may_name_a_speaker_get_a_question_whose_answers_work(written):
     path = written(pd.DataFrame(reviews(f"call_{n // 6}_t{n % 6}" for n in range(72))).to_csv(index=False))
     with pytest.raises(InputError, match="'call_0' in 'call_0_t0'") as question:
@@ -272,6 +276,26 @@ def test_label_studios_cells_of_json(saved):
     row = annotation(0, audio="a.wav", label=json.dumps(regions), transcription='["no", "oh"]')
     found = [(c.recording.start, c.recording.end, c.label, c.text, c.group) for c in read(saved([row])).clips]
     assert found == [(0, 0.5, "Angry", "no", "a.wav"), (1, 1.5, "Sad", "oh", "a.wav")]
+
+
+def test_label_studios_export_after_it_was_tidied(written):
+    two = '" {""choices"": [""a"", ""b""]}"'
+    assert labels_in(written(f"Text,Sentiment\ngood,{two}")) == [["a", "b"]]
+    corpus = read(written(f"My export\n\nAnnotation ID,Annotator,URL,Lead Time,Mood\n1,1,a.wav,4.2,{two}"))
+    assert (corpus.clips[0].label, corpus.clips[0].recording.file.name, corpus.columns.doubts) == (
+        ["a", "b"],
+        "a.wav",
+        {},
+    )
+
+
+def test_labelled_spans_of_a_text(written):
+    spans = [
+        {"start": 0, "end": 4, "text": "good", "labels": ["up"]},
+        {"start": 9, "end": 12, "text": "bad", "labels": ["down"]},
+    ]
+    clips = read(written([annotation(7, text="good and bad", label=spans)], "min.json")).clips
+    assert [(clip.text, clip.label, clip.group) for clip in clips] == [("good", "up", "7"), ("bad", "down", "7")]
 
 
 def result(name, **value):

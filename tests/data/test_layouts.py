@@ -39,6 +39,7 @@ def labels_and_groups(source, **options):
         (TESS, ["angry", "sad"]),
         ([f"TESS data/{name}" for name in TESS], ["angry", "sad"]),
         (RAVDESS, ["04", "05"]),
+        ([name.replace("Actor_0", "100") for name in RAVDESS], ["04", "05"]),
         ([f"{mood}-{who}/1.wav" for who in SPEAKERS for mood in ("angry", "sad")], ["angry", "sad"]),
         ([f"{who}/{mood}/1.wav" for who in SPEAKERS for mood in ("Angry", "Sad")], ["Angry", "Sad"]),
         ([f"AudioWAV/{who}_DFA_{mood}_XX.wav" for who in (1, 2, 3) for mood in ("ANG", "SAD")], ["ANG", "SAD"]),
@@ -143,7 +144,8 @@ def test_iemocaps_release(tmp_path):
     texts = ["dialog/EmoEvaluation/Ses01F_impro01.txt", "dialog/transcriptions/Ses01F_impro01.txt"]
     session = tree(tmp_path / "Session1", [*texts, *(f"sentences/wav/Ses01F_impro01/{name}.wav" for name in names)])
     rated = "[6.2901 - 8.2357]\t{}\t{}\t[2.5000, 3.0000, 3.5000]\r\nC-E2:\tNeutral;\t()\r\n\r\n"
-    (session / texts[0]).write_text("% [START_TIME - END_TIME]\n" + "".join(map(rated.format, names, turns.values())))
+    lines = map(rated.format, names, turns.values(), strict=True)
+    (session / texts[0]).write_text("% [START_TIME - END_TIME]\n" + "".join(lines))
     (session / texts[1]).write_text("".join(f"{name} [006.2901-008.2357]: I am {name[-4:]}.\r\n" for name in names))
     found = [(clip["text"], clip["label"], clip["group"]) for clip in join_splits(load_dataset(tmp_path))]
     assert found == [("I am F000.", "neu", "Ses01F"), ("I am M000.", "fru", "Ses01M")]

@@ -87,7 +87,6 @@ class SourceClip:
     label: Any  # a number, a class's name, a list of names, a number for each of several names, or None
     group: str
     split: str | None
-    is_numbered: bool = False  # its id is only the number of its row
     words: list[str] | None = None
     interval: tuple[float, float] | None = None  # within its video, in seconds
     recording: Recording | None = None
@@ -96,6 +95,7 @@ class SourceClip:
     cells: dict[str, Any] = field(default_factory=dict)  # its row of a table, features aside
     extra_labels: dict[str, float | None] = field(default_factory=dict)
     keys: list[str] = field(default_factory=list)  # what a second table may call it, beside its id
+    is_numbered: bool = False  # its id is only the number of its row
     # Each is called when the clip is written, so that no more than a few clips' features are ever in memory.
     arrays: dict[str, Callable[[], Any]] = field(default_factory=dict)
 

@@ -14,7 +14,9 @@ RECORDING_ROLES = (*TIMES, "channel")
 def header_test(named: Mapping[str, str]) -> HeaderTest:
     """Counts the known columns in a row that may be the header."""
     essential = {plain(each) for role in ("text", "path") for each in (named.get(role), *HEADERS[role]) if each}
+    essential.add(plain("annotation_id"))  # Label Studio's recordings may be in a column of any name
     known = {plain(each) for each in (*named.values(), *(each for some in HEADERS.values() for each in some)) if each}
+    known |= essential
 
     def known_columns(cells: Sequence[Any]) -> int:
         found = known.intersection(plain(cell) for cell in cells if len(str(cell)) < 200)

@@ -7,12 +7,12 @@ from pathlib import Path
 from ...errors import name_some
 from .headers import PEOPLE, words_in
 
-EMOTIONS = ("anger", "angry", "happy", "happiness", "joy", "sad", "sadness", "neutral", "calm", "fear", "fearful")
-EMOTIONS += ("disgust", "disgusted", "surprise", "surprised", "positive", "negative", "excited", "frustrated")
+EMOTIONS = {"anger", "angry", "happy", "happiness", "joy", "sad", "sadness", "neutral", "calm", "fear", "fearful"}
+EMOTIONS |= {"disgust", "disgusted", "surprise", "surprised", "positive", "negative", "excited", "frustrated"}
 EMOTION_WORDS = {*EMOTIONS, *(word[:3] for word in EMOTIONS)}  # corpora often keep three letters
 CLASS_WORDS = {"class", "label", "level", "rating", "score", "star", "stars", "grade", "category", "emotion"}
 SPEAKER_WORDS = {*PEOPLE, "spkr", "session", "ses"}
-NUMBERED = re.compile(r"([^\W\d_]+)[\W_]*\d+")
+CODE = re.compile(r".*[^\W\d_][\W_]*\d.*|\d{3,}")  # letters and then a digit, or a long number
 TWO_PARTS = re.compile(r"([^_ -]+)[_ -]+(.+)")
 FIELD = r"[^-_ .]+"  # of a file's name
 
@@ -39,11 +39,11 @@ def doubt_about_classes(files: Sequence[Path], depth: int) -> str | None:
     elif found := _pattern_of_emotions(inside, depth):
         speaker = whole_name if len(names) > 1 else f"^({FIELD})"
         guess = f"may be no classes, since the names within them tell emotions. If so, use --label-pattern '{found}'"
-    elif _are_numbered_people(names):
+    elif len(names) > 1 and 2 * sum(map(_may_be_speaker, names)) > len(names):
         speaker = whole_name
         guess = (
-            f"may be speakers. If so, find the label in a name such as {inside[0].name!r} with a regular expression. "
-            f"For its third part, that is --label-pattern '{_pattern_of_field(2)}'"
+            f"may be speakers or videos. If so, find the label in a name such as {inside[0].name!r} with a "
+            f"regular expression. For its third part, that is --label-pattern '{_pattern_of_field(2)}'"
         )
     else:
         return None
@@ -53,11 +53,10 @@ def doubt_about_classes(files: Sequence[Path], depth: int) -> str | None:
     )
 
 
-def _are_numbered_people(names: list[str]) -> bool:
-    """Such as Actor_01 or p225, but not level_1."""
-    stems = {match[1].casefold() if (match := NUMBERED.fullmatch(name)) else None for name in names}
-    is_one_series = len(stems) == 1 and stems.isdisjoint({None, *CLASS_WORDS})
-    return len(names) > 1 and (is_one_series or all(SPEAKER_WORDS.intersection(words_in(name)) for name in names))
+def _may_be_speaker(name: str) -> bool:
+    """Such as Actor_01, p225 or 1001, but not level_1."""
+    words = set(re.findall(r"[^\W\d_]+", name.casefold()))
+    return bool(words & SPEAKER_WORDS) or (CODE.fullmatch(name) is not None and not words & CLASS_WORDS)
 
 
 def _pattern_of_emotions(files: list[Path], depth: int) -> str | None:

@@ -25,30 +25,45 @@ Record = dict[str, Any]
 
 
 def is_label_studios(table: Table) -> bool:
-    if {"data", "annotations"} <= set(table.header):
-        index = table.header.index("annotations")
-        return all(isinstance(cells[index], list) for _, cells in table.rows)
-    return {"annotation_id", "annotator", "lead_time"} <= set(table.header)
+    """By its columns, or by its labels if those columns were deleted."""
+    header = list(map(plain, table.header))
+    if _is_full_json(table) or {"annotationid", "annotator", "leadtime"} <= set(header):
+        return bool(table.rows)
+    columns = [index for index, name in enumerate(header) if name in (*HEADERS["label"], *TEMPLATE_LABELS)]
+    return any(_has_answer(_decoded(cells[index])) for _, cells in table.rows for index in columns)
+
+
+def _is_full_json(table: Table) -> bool:
+    if not {"data", "annotations"} <= set(table.header):
+        return False
+    data, annotations = table.header.index("data"), table.header.index("annotations")
+    return all(isinstance(cells[data], dict) and isinstance(cells[annotations], list) for _, cells in table.rows)
 
 
 def plain_table(table: Table, name: str, options: ReadOptions) -> Table:
-    records = [(place, dict(zip(table.header, cells, strict=True))) for place, cells in table.rows]
-    if "annotation_id" in table.header:
-        records = [(place, {key: _decoded(cell) for key, cell in record.items()}) for place, record in records]
-    else:
+    # A spreadsheet's user may have changed the letter case or the spaces of a header.
+    spellings = {plain(key): key for key in (*BOOKKEEPING, "id", "transcription")}
+    keys = [spellings.get(plain(key), key) for key in table.header]
+    records = [(place, dict(zip(keys, cells, strict=True))) for place, cells in table.rows]
+    if is_full := _is_full_json(table):
         records = [(place, each) for place, task in records for each in _annotations(task)]
+    else:
+        records = [
+            (place, {"id": number} | {key: _decoded(cell) for key, cell in record.items()})
+            for number, (place, record) in enumerate(records)
+        ]
     header = list(dict.fromkeys(key for _, record in records for key in record))
     answered = [key for key in header if any(_has_answer(record.get(key)) for _, record in records)]
     # A CSV file has single choices as plain text, so any of its columns may be an answer.
-    label = _label_column(header, header if "annotation_id" in table.header else answered, answered, options)
+    label = _label_column(header, answered if is_full else header, answered, options)
     rows = [(place, row) for place, record in records for row in _rows(record, label, f"{name}, {place}")]
 
     found = table_of_records(f"Label Studio {table.format}", rows)
     found.delimiter, found.reserved = table.delimiter, set(BOOKKEEPING)
     found.usual_roles = {"label": label} if label else {}
     for key in header:
-        cells = [as_text(row.get(key)) for _, row in rows]
-        if all(is_media_file(name_in_address(cell)) for cell in cells):
+        cells = [text for _, row in rows if (text := as_text(row.get(key)))]
+        if cells and all(is_media_file(name_in_address(cell)) for cell in cells):
             found.usual_roles.setdefault("path", key)
     return found
 
@@ -56,9 +71,9 @@ def plain_table(table: Table, name: str, options: ReadOptions) -> Table:
 def _decoded(cell: Any) -> Any:
     """A cell's results, as a list. A cell that holds none stays as it is."""
     content = cell
-    if isinstance(cell, str) and cell.startswith(("{", "[")):
+    if isinstance(cell, str) and cell.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            content = json.loads(cell)
+            content = json.loads(" ".join(cell.split()))
     content = [content] if isinstance(content, dict) else content
     is_results = isinstance(content, list) and all(isinstance(each, dict | str) for each in content)
     return content if is_results else cell
@@ -72,7 +87,7 @@ def _annotations(task: Record) -> Iterator[Record]:
         for result in annotation.get("result") or ():
             if "from_name" in result and "value" in result:  # a relation between two regions has neither
                 results.setdefault(result["from_name"], []).append(result["value"])
-        data = {f"data_{key}" if key == "id" else key: cell for key, cell in (task["data"] or {}).items()}
+        data = {f"data_{key}" if key == "id" else key: cell for key, cell in task["data"].items()}
         yield {"id": task.get("id"), **data, "annotator": as_text(annotation.get("completed_by")), **results}
 
 

@@ -58,20 +58,23 @@ def _record(corpus: Corpus, option: str, role: str, pattern: str) -> None:
 
 
 def videos_named_by(cells: list[str]) -> list[str] | None:
-    """The video of each id, if they all have the form video[3]."""
+    """The video of each id, if most have the form video[3]. Any other id is a video of its own."""
     matches = [SEGMENT_OF_VIDEO.fullmatch(cell) for cell in cells]
-    return [match[1] for match in matches if match] if matches and all(matches) else None
+    if sum(map(bool, matches)) <= len(cells) / 2:
+        return None
+    return [match[1] if match else cell for match, cell in zip(matches, cells, strict=True)]
 
 
 def doubt_about_ids(table: str, column: str, ids: list[str]) -> str | None:
     """Ids such as call7_1 and call7_2 may name what their clips have in common."""
     stems = [str(PurePosixPath(each).with_suffix("")) if is_media_file(each) else each for each in ids]
     starts = [match[1] for stem in stems if (match := NUMBERED_PART.fullmatch(stem)) and not split_of(match[1])]
-    if len(starts) < len(ids) or not FEWEST_GROUPS <= len(set(starts)) <= len(ids) / 1.5:
+    if len(starts) <= len(ids) / 2 or not FEWEST_GROUPS <= len(set(starts)) <= len(starts) / 1.5:
         return None
+    example = next(each for each in ids if each.startswith(starts[0]))
     pattern = r"^(.+?)[\W_]+[^\W_]*\d\W*" + (r"\.\w+$" if stems != ids else "$")
     return (
         f"{table} has no column for the group, and the ids in {column!r} may start with a video or speaker, such as "
-        f"{starts[0]!r} in {ids[0]!r}. If so, use --speaker-pattern '{pattern}'. If not, say that there is none: "
+        f"{starts[0]!r} in {example!r}. If so, use --speaker-pattern '{pattern}'. If not, say that there is none: "
         "--columns group=."
     )

@@ -53,7 +53,7 @@ def _are_guesses(table: Table, scores: Sequence[str]) -> bool:
     index = table.header.index(scores[0])
     cells = [text for _, cells in table.rows if (text := as_text(cells[index]))]
     is_computed = len({cell for cell in cells if COMPUTED.fullmatch(cell)}) > len(cells) / 2
-    return is_computed or {"id", "transcript"} <= set(table.header[:3])
+    return is_computed or {"id", "transcript"} <= set(map(plain, table.header[:3]))
 
 
 def _name_utterances(table: Table, header: dict[str, str]) -> None:

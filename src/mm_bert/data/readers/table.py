@@ -83,7 +83,6 @@ def _prepared(table: Table, name: str, options: ReadOptions) -> Table:
     table.rows = [(place, cells) for place, cells in table.rows if not all(map(is_blank, cells))]
     if is_label_studios(table):
         table = plain_table(table, name, options)
-    set_own_columns_aside(table, name)
     known = set(map(plain, table.header))
     for index, header in enumerate(table.header):
         if NO_HEADER.fullmatch(header) and header not in options.columns.values():
@@ -97,6 +96,7 @@ def _prepared(table: Table, name: str, options: ReadOptions) -> Table:
             if index == 0 and is_unique and known.isdisjoint({"id", "clipid"}) and not any(" " in c for c in cells):
                 role = "path" if all(map(is_media_file, cells)) else "id"
                 table.usual_roles.setdefault(role, table.header[index])
+    set_own_columns_aside(table, name)
     # A column called audio holds features, unless it names recordings.
     for index, header in enumerate(table.header):
         if plain(header) == "audio" and known.isdisjoint(map(plain, HEADERS["path"])):
@@ -166,7 +166,7 @@ def _group_by_ids(corpus: Corpus, use: ColumnUse, table: Table, layout: Layout) 
         cells = [as_text(cells[index]) for _, cells in table.rows]
         if videos := videos_named_by(cells):
             for clip, video in zip(corpus.clips, videos, strict=True):
-                clip.group = video
+                clip.group = video or clip.group
             use.used["group"] = f"the video in {header}"
             use.unused = [name for name in use.unused if name != header]
             return
