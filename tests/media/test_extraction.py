@@ -1,5 +1,8 @@
+import json
 import shutil
+from functools import partial
 
+import cv2
 import datasets
 import numpy as np
 import pytest
@@ -229,3 +232,66 @@ def test_a_transcript_that_cannot_fit_is_reported(extractors, tmp_path):
     table = table_of(tmp_path, "short.wav," + "good " * 32, "long.wav,so good", "right.wav,so good")
     with pytest.warns(InputWarning, match="Clips 'short.wav', 'long.wav' cannot.*32 words for 0.2 s"):
         load_clips(table, extractors=extractors, word_times=False)
+
+
+SENTENCE = "Kids are talking by the door."
+
+
+def transcribed(whisper, monkeypatch, seconds, *answers):
+    """The transcript where Whisper gives these answers in turn, and the seconds of each window that it was given."""
+    windows, waiting = [], list(answers)
+    monkeypatch.setattr(whisper, "_decode", lambda states, *_: windows.append(states.shape[1] / 50) or waiting.pop(0))
+    return whisper.transcribe(np.resize(SPEECH, 16000 * seconds), [(0, seconds)], "en")[0], windows
+
+
+@torch.no_grad()
+def test_no_loop_is_passed_on(extractor, monkeypatch):
+    hear = partial(transcribed, extractor.whisper, monkeypatch)
+    once, twice, loop = (SENTENCE, False), (f"{SENTENCE} {SENTENCE}", False), (f"{SENTENCE} " * 5 + "Kids are", True)
+    assert hear(3, ("No, no, not me.", False)) == ("No, no, not me.", [15])
+    assert hear(3, ("So good. So good.", False), ("So good.", False))[0] == "So good."
+    assert hear(3, *[(f"{SENTENCE} Yes. {SENTENCE} Oh, kids", True)] * 2)[0] == f"{SENTENCE} Yes."
+    assert hear(3, twice, once) == hear(3, loop, loop) == (SENTENCE, [15, 30])
+    assert hear(4, twice, twice)[0] == twice[0]  # it was said twice
+    assert hear(12, loop, loop, once, ("Dogs sit.", False)) == (f"{SENTENCE} Dogs sit.", [15, 30, 15, 15])
+    assert hear(3, *[("我很高兴" + "服务很差" * 20, True)] * 2)[0] == "我很高兴服务很差"
+    assert hear(3, ("So " + "ha" * 50, True))[0] == "So hahaha"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["服务", "非常", "好，", "但是", "iPhone", "不好。"],
+        ["「コーヒー」", "は", "最高", "です。"],
+        ["อาหาร", "อร่อย", "มาก"],
+    ],
+)
+def test_scripts_without_spaces_are_timed_by_word(extractors, tmp_path, words):
+    write_recording(tmp_path / "a.wav", rate=8000)
+    table, text = tmp_path / "clips.jsonl", "".join(words)
+    rows = [{"text": text}, {"text": text, "words": [words[0], "".join(words[1:])]}]
+    table.write_text("\n".join(json.dumps(row | {"id": str(at), "path": "a.wav"}) for at, row in enumerate(rows)))
+    found, given = load_clips(table, extractors=extractors)
+    assert (found["text"], found["words"], found["word_times"].shape) == (text, words, (len(words), 2))
+    assert given["words"] == rows[1]["words"] and given["word_times"].shape == (2, 2)
+
+
+def in_full_hd(face_pixels):
+    """A drawn face of this size in a 1080p frame, as `pictures` scales it."""
+    scale = face_pixels / 90 * 480 / 1080
+    face = cv2.resize(drawn_face(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    picture = np.full((480, 853, 3), 70, np.uint8)
+    picture[100 : 100 + face.shape[0], 300 : 300 + face.shape[1]] = face
+    return picture
+
+
+def test_a_distant_face_is_found_unless_the_clip_has_a_nearer_one(extractor):
+    distant, near = in_full_hd(70), np.roll(in_full_hd(300), -250, axis=1)
+    assert extractor.face([distant] * 3)["vision"].any(axis=1).all()
+    assert extractor.face([distant, near])["vision"].any(axis=1).tolist() == [False, True]
+
+
+def test_an_opencv_without_the_face_detector_is_named(extractors, monkeypatch):
+    monkeypatch.delattr(cv2, "CascadeClassifier")
+    with pytest.raises(InputError, match="pip install .*opencv-contrib-python-headless"):
+        Extractor(ExtractorSettings(**extractors), ["vision"]).load()

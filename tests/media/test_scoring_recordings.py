@@ -9,6 +9,8 @@ from transformers import pipeline
 
 import mm_bert
 from mm_bert import InputError
+from mm_bert.media.recording import Recording
+from mm_bert.media.utterances import Stretch
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +110,11 @@ def test_a_table_with_recordings_and_face_features_uses_both(extractors, backbon
     assert scorer(given)["score"] == pytest.approx(scorer(clips[1])["score"], abs=1e-5)
     with pytest.raises(InputError, match="ready-made features"):
         scorer(given["path"])
+
+
+@pytest.mark.parametrize("model_name", ["cm-bert"], indirect=True)
+def test_chinese_is_scored_by_word_as_it_is_trained(trained_on_videos, videos):
+    predictor = mm_bert.Predictor.from_pretrained(trained_on_videos)
+    stretch = Stretch(Recording(videos.with_name("7.mp4")), "the film 非常好看")
+    clip = predictor.recording_scorer.clip(stretch, {})
+    assert clip["words"] == ["the", "film", "非常", "好看"] and len(clip["word_times"]) == 4

@@ -1,12 +1,20 @@
 """Gives the rows of a table of recordings their words and features."""
 
+from typing import TYPE_CHECKING
+
 from ..errors import InputError, name_some
+from ..media.recording import contents_of
 from ..media.settings import FOREIGN_FEATURES
-from ..media.subtitles import subtitle_candidates
+from ..media.sidecars import TURNS_SUFFIX, left_out_of, sidecars_of
 from ..processing.features import MODALITIES, parse_modalities
 from .corpus import Corpus, ReadOptions, SourceClip, recording_of
 from .marks import recording_hash
+from .readers.folders import ANY_RECORDING
 
+if TYPE_CHECKING:
+    from ..media.extractor import Extractor
+
+MOST_NOTES = 5  # on single clips
 RECORDING_OPTIONS = {"modalities", "extractors", "channel", "skip_missing", "skip_failed"}
 
 
@@ -17,8 +25,11 @@ def plan_extraction(corpus: Corpus, options: ReadOptions) -> list[str] | None:
     assert corpus.columns is not None
     clips = corpus.clips
     corpus.options_taken.add("modalities")
-    files = [file for clip in clips if (file := recording_of(clip).file)]
-    corpus.files += [*files, *(each for file in files for each in subtitle_candidates(file))]
+    for folder in (file.parent for file in corpus.files if file.name == ANY_RECORDING):
+        corpus.notes += filter(None, [left_out_of(folder, contents_of(folder))])
+    for file in dict.fromkeys(file for clip in clips if (file := recording_of(clip).file)):
+        # The folder and the RTTM file stand for the sidecars that may be added later.
+        corpus.files += [file, *sidecars_of(file), file.parent, file.with_suffix(TURNS_SUFFIX)]
     if not corpus.recordings_implied and not corpus.columns.doubts.keys() & {"start", "end"}:
         for clip in clips:
             clip.recording_hash = recording_hash(recording_of(clip))
@@ -58,7 +69,38 @@ def extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None
             "Mend them and run again, which repeats no finished work, or use --skip-failed."
         )
     _leave_out(corpus, [clip for clip in corpus.clips if clip.id in failures], "their recordings failed")
+    _add_notes(corpus, extraction.extractor)
+    given_columns = set(corpus.array_columns)
     extraction.fill_in()
+    if options.word_times and "word_times" not in given_columns:
+        for clip in corpus.clips:
+            _match_words_to_times(clip, extraction.extractor, not given_columns.isdisjoint(MODALITIES))
+
+
+def _add_notes(corpus: Corpus, extractor: Extractor) -> None:
+    from ..media.utterances import notes_on  # it needs the media extra
+
+    notes = {}
+    for clip in corpus.clips:
+        is_one_clip = bool(clip.text) or not clip.arrays.keys().isdisjoint(MODALITIES)
+        if some := notes_on(recording_of(clip), extractor, is_one_clip):
+            notes[clip.id] = " ".join(some)
+    ids = list(notes)
+    corpus.notes += [f"Clip {clip_id!r}: {notes[clip_id]}" for clip_id in ids[:MOST_NOTES]]
+    if ids[MOST_NOTES:]:
+        corpus.notes.append(f"There are such warnings for {name_some(ids[MOST_NOTES:], 20)} too.")
+
+
+def _match_words_to_times(clip: SourceClip, extractor: Extractor, has_own_features: bool) -> None:
+    """Chinese, Japanese and Thai are timed by word, and not from space to space."""
+    text = " ".join(clip.words or ()) or clip.text
+    if (words := extractor.words_to_time(text)) == text.split():
+        return
+    if clip.words or has_own_features:  # the table's features may have a row for each of its own words
+        read_times = clip.arrays["word_times"]
+        clip.arrays["word_times"] = lambda: extractor.times_between_spaces(text, read_times())
+    else:
+        clip.words = words
 
 
 def _leave_out(corpus: Corpus, clips: list[SourceClip], reason: str) -> None:

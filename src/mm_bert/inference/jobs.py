@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.marks import digest, recording_hash
 from ..errors import InputError
-from ..media.subtitles import subtitle_candidates
+from ..media.sidecars import sidecars_of
 from ..threads import map_on_threads
 from .feature_checks import require_extractors
 from .prediction import Prediction
@@ -58,7 +58,7 @@ def score_recordings(predictor: Predictor, jobs: Sequence[RecordingJob], options
 def job_key(job: RecordingJob, *settings: object) -> str:
     """Changes with anything that would change the job's rows."""
     recording, file = job.recording, job.recording.file
-    files = [file, *subtitle_candidates(file)] if file else []
+    files = [file, *sidecars_of(file)] if file else []
     stamps = [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files if each.is_file()]
     features = job.clip and [np.asarray(job.clip.read(name), np.float32).tobytes() for name in job.clip.arrays]
     return digest(

@@ -1,5 +1,6 @@
 """Scores a recording of any length: utterance by utterance, and as a whole."""
 
+import warnings
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
@@ -8,9 +9,10 @@ from typing import Any, Unpack
 
 from tqdm.auto import tqdm
 
+from ..errors import InputWarning
 from ..media.extractor import Extractor, duration_of
 from ..media.settings import ExtractorSettings, extracted_modalities
-from ..media.utterances import Stretch, stretches_of
+from ..media.utterances import Stretch, notes_on, stretches_of
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
 from ..processing.processor import Clip, MMBertProcessor
@@ -65,7 +67,12 @@ class RecordingScorer:
                 utterances += [self._utterance(*pair, given) for pair in zip(clips, scored, strict=True)]
                 if watcher:
                     watcher.on_scored(clips, utterances[first:])
-        return whole_of(utterances, self.model.config.target, id=given.get("id"), channel=given["recording"].channel)
+        whole = whole_of(utterances, self.model.config.target, id=given.get("id"), channel=given["recording"].channel)
+        is_one_clip = given["text"] is not None or bool(given.keys() & set(MODALITIES))
+        for note in notes_on(given["recording"], self.extractor, is_one_clip):
+            whole.warnings.append(note)
+            warnings.warn(f"{given['recording']}: {note}", InputWarning, stacklevel=2)
+        return whole
 
     def clip(self, stretch: Stretch, given: Clip, without: Collection[str] = ()) -> dict[str, Any]:
         recording, unwanted = stretch.recording, {*without, *(name for name in MODALITIES if name in given)}
@@ -74,10 +81,15 @@ class RecordingScorer:
         clip |= {"speaker": stretch.speaker, "language": self.language}
         for columns in self.extractor(recording, stretch.text, parts).values():
             clip |= columns
+        if "words" in parts and self.extractor.times_words:
+            if given.keys() & set(MODALITIES):  # given features may have a row for each of the given words
+                clip["word_times"] = self.extractor.times_between_spaces(clip["text"], clip["word_times"])
+            else:
+                clip["words"] = self.extractor.words_to_time(clip["text"])
         clip["misfit"] = stretch.text and self.extractor.misfit(recording, stretch.text)
         clip["transcript"] = clip["text"]
         if clip["language"] != self.language and self.processor.uses_text:  # the model would misread the words
-            clip |= {"text": "", "word_times": None}
+            clip |= {"text": "", "words": None, "word_times": None}
         return clip | {"start": round(recording.start, 3), "end": round(recording.start + duration_of(recording), 3)}
 
     def _utterance(self, clip: dict[str, Any], scored: Prediction, given: Clip) -> Prediction:

@@ -1,5 +1,6 @@
 """What `mm-bert predict` is given, as jobs: each recording by itself, and each table of features as one."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +16,9 @@ from ..data.recordings import RECORDING_OPTIONS
 from ..data.sources import located
 from ..data.splits import check_ids
 from ..data.wholes import Wholes
-from ..errors import InputError
-from ..media.recording import Recording, is_media_file, media_files_in
+from ..errors import InputError, InputWarning
+from ..media.recording import Recording, contents_of, is_recording
+from ..media.sidecars import left_out_of
 from ..processing.processor import MMBertProcessor
 
 FILE_OPTIONS = ("channel", "skip_failed")  # the data options that a bare recording has a use for
@@ -47,13 +49,9 @@ class ClipsJob(NamedTuple):
 
 def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[RecordingJob] | list[ClipsJob]:
     path, reading = Path(source).expanduser(), read_options(options)
-    if is_media_file(source) or (path.is_dir() and is_recordings_folder(path)):
+    if is_recordings_folder(path) if path.is_dir() else is_recording(path):
         require_effect(reading, DataFacts(options_taken=list(FILE_OPTIONS)), "a recording")
-        files = (
-            {str(Path(source, file.relative_to(path))): file for file in media_files_in(path)}
-            if path.is_dir()
-            else {source: path}
-        )
+        files = _recordings_in(path, source) if path.is_dir() else {source: path}
         return [RecordingJob(name, Recording(file, channel=reading.channel)) for name, file in files.items()]
     tables = tables_in(path) if path.is_dir() else [path] * (path.suffix.lower() in TABLE_READERS)
     if len(tables) != 1 or not path.exists() or (path.is_dir() and any(path.glob("**/*.pkl"))):
@@ -71,6 +69,13 @@ def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[Rec
     check_ids((clip.id, None) for clip in corpus.clips)
     LOGGER.info("%s", corpus.columns)
     return [RecordingJob(clip.id, recording_of(clip), clip.text or None, clip) for clip in corpus.clips]
+
+
+def _recordings_in(folder: Path, as_typed: str) -> dict[str, Path]:
+    contents = contents_of(folder)
+    if note := left_out_of(folder, contents):
+        warnings.warn(note, InputWarning, stacklevel=2)
+    return {str(Path(as_typed, file.relative_to(folder))): file for file in contents.recordings}
 
 
 def each_channel(job: RecordingJob) -> list[RecordingJob]:

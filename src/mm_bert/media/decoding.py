@@ -8,10 +8,12 @@ import av
 import numpy as np
 
 from ..errors import InputError
-from .containers import default_stream, frames_of, opened, total_seconds
+from .containers import default_stream, frames_of, missing_share, opened, total_seconds
 from .recording import SAMPLE_RATE, Recording, Waveform
 
 FRAMES_AT_ONCE = 32  # a codec's frames last about 20 ms, too little to be worth a call each
+SHORTEST_STRETCH = 0.005  # seconds; times are reported to the millisecond
+HARMLESS_LOSS = 0.01  # of a file's stated size; some programs count the header wrongly
 # Speech is in the centre of surround sound. The other channels get a quarter each.
 SURROUND_WEIGHTS = {"FC": 1.0, "FL": 0.5, "FR": 0.5, "LFE": 0.0}
 
@@ -26,7 +28,23 @@ def duration_of(recording: Recording) -> float:
         raise InputError(f"{recording} lasts {total:.1f} s, so it has nothing from {recording.start:g} s on.")
     if recording.end is not None and recording.end > 1.05 * total + 1:
         raise InputError(f"{recording} lasts {total:.1f} s, but the end is {recording.end:g}. Times are in seconds.")
-    return min(total, recording.end or total) - recording.start
+    duration = min(total, recording.end or total) - recording.start
+    if duration < SHORTEST_STRETCH:
+        raise InputError(
+            f"{recording} has only {1000 * duration:.2g} ms from {recording.start:g} s on, which is too little to "
+            "score. Times are in seconds."
+        )
+    return duration
+
+
+def cut_short(recording: Recording) -> str | None:
+    """Says so if a part of the file that would have been read is missing."""
+    if isinstance(recording.source, Waveform) or (missing := missing_share(recording.source)) <= HARMLESS_LOSS:
+        return None
+    total = total_seconds(recording.source)
+    if recording.end is not None and recording.end <= total:
+        return None
+    return f"The file is cut short: {missing:.0%} of the length that it states is missing. The rest was used."
 
 
 def read_sound(recording: Recording) -> np.ndarray:
@@ -89,7 +107,7 @@ def channel_count(recording: Recording) -> int:
         return len(recording.source.samples)
     with opened(recording.source) as container:
         stream = default_stream(container.streams.audio)
-        return 0 if stream is None else stream.layout.nb_channels
+        return 0 if stream is None else stream.cctx.layout.nb_channels
 
 
 def _stretches(recording: Recording) -> Iterator[tuple[float, int, tuple[str, ...], np.ndarray]]:
@@ -100,17 +118,14 @@ def _stretches(recording: Recording) -> Iterator[tuple[float, int, tuple[str, ..
         for at in range(second * source.rate, source.samples.shape[1], 4096):
             yield second, source.rate, (), source.samples[:, at : at + 4096]
         return
-    with opened(source) as container:
-        if (stream := default_stream(container.streams.audio)) is None:
-            return
-        run_start, expected, form = 0.0, math.inf, None
-        names: tuple[str, ...] = ()
-        for time, frame in frames_of(container, stream, recording):
-            rate, channels = frame.sample_rate, frame.layout.nb_channels
-            # Timestamps are rounded, so samples are counted, and a timestamp is believed only after a real jump.
-            if abs(time - expected) > 0.1 or form != (rate, channels):
-                run_start, expected, form = time, time, (rate, channels)
-                names = tuple(channel.name for channel in frame.layout.channels)
-            expected += frame.samples / rate
-            samples = frame.to_ndarray()
-            yield run_start, rate, names, samples if frame.format.is_planar else samples.reshape(-1, channels).T
+    run_start, expected, form = 0.0, math.inf, None
+    names: tuple[str, ...] = ()
+    for time, frame in frames_of(recording, "audio"):
+        rate, channels = frame.sample_rate, frame.layout.nb_channels
+        # Timestamps are rounded, so samples are counted, and a timestamp is believed only after a real jump.
+        if abs(time - expected) > 0.1 or form != (rate, channels, frame.format.name):
+            run_start, expected, form = time, time, (rate, channels, frame.format.name)
+            names = tuple(channel.name for channel in frame.layout.channels)
+        expected += frame.samples / rate
+        samples = frame.to_ndarray()
+        yield run_start, rate, names, samples if frame.format.is_planar else samples.reshape(-1, channels).T

@@ -17,9 +17,10 @@ from .recording import LONGEST_CLIP, Recording
 from .settings import PARTS, ExtractorSettings
 
 try:
-    from .decoding import channel_count, duration_of, read_sound, sound_blocks
+    from .decoding import channel_count, cut_short, duration_of, read_sound, sound_blocks
     from .face import FaceEncoder
     from .pictures import has_pictures, pictures
+    from .spoken_words import split_words
 except ImportError as error:
     raise InputError(f'Recordings need the media extra ({error}). In a clone: pip install ".[media]"') from error
 
@@ -28,7 +29,15 @@ from .speech import SpeechDetector
 from .voice import VoiceEncoder
 from .words import Whisper
 
-__all__ = ["Extractor", "channel_count", "checked_duration", "duration_of", "has_pictures", "sound_blocks"]
+__all__ = [
+    "Extractor",
+    "channel_count",
+    "checked_duration",
+    "cut_short",
+    "duration_of",
+    "has_pictures",
+    "sound_blocks",
+]
 
 LANGUAGE_SAMPLES = 8  # clips
 MOST_WORDS_A_SECOND, FEWEST_WORDS_A_SECOND = 10, 0.2  # of a transcript that may be its recording's
@@ -106,8 +115,7 @@ class Extractor:
 
     def misfit(self, recording: Recording, text: str) -> str | None:
         """Says so if a transcript cannot be this recording's."""
-        # Chinese and Japanese have no spaces, and about two characters to a word.
-        words = max(len(text.split()), sum(letter > "\u2fff" for letter in text) // 2)
+        words = len(split_words(text))
         duration = duration_of(recording)
         if words > 3 + MOST_WORDS_A_SECOND * duration:
             return f"The transcript has {words} words for {duration:.1f} s of sound."
@@ -117,12 +125,21 @@ class Extractor:
                 return f"The transcript has {words} words for {spoken:.0f} s of speech."
         return None
 
+    def words_to_time(self, text: str) -> list[str]:
+        """The words that a clip's `word_times` are those of."""
+        return split_words(text)
+
+    def times_between_spaces(self, text: str, word_times: np.ndarray) -> np.ndarray:
+        """From a clip's `word_times`, those of `text.split()`, for a user who has split the words already."""
+        counts = np.array([len(self.words_to_time(phrase)) for phrase in text.split()], int)
+        return np.column_stack([word_times[counts.cumsum() - counts, 0], word_times[counts.cumsum() - 1, 1]])
+
     def _words(self, sound: np.ndarray, text: str | None, duration: float) -> dict[str, Any]:
         language = self.settings.language or "en"
         if text is None:
             text, language = self.whisper.transcribe(sound, self.find_speech([sound]), language)
-        words = text.split()
-        columns: dict[str, Any] = {"text": " ".join(words), "language": language}
+        words = self.words_to_time(text)
+        columns: dict[str, Any] = {"text": " ".join(text.split()), "language": language}
         if self.times_words and words and sound.any():
             columns["word_times"] = self.whisper.time_words(sound, words, language)
         elif self.times_words:  # with no sound to go by, the words share the time

@@ -30,19 +30,21 @@ def pictures(recording: Recording, rate: float) -> Iterator[np.ndarray]:
         return
     duration = duration_of(recording)
     moments = iter(recording.start + np.minimum(np.arange(0.5, max(duration * rate, 0.6)) / rate, duration))
-    with opened(recording.source) as container:
-        if (stream := default_stream(container.streams.video)) is None:
-            return
+    pixel_aspects = []
+
+    def prepare(stream: Any) -> None:
         # A thread that has one of torch's is a worker among several.
         stream.cctx.thread_type = "AUTO" if torch.get_num_threads() > 1 else "NONE"
-        moment, shown, to_rgb = next(moments), None, None
-        for time, frame in chain(frames_of(container, stream, recording), [(math.inf, None)]):
-            while shown is not None and time > moment:
-                to_rgb = to_rgb or _converter(shown, stream.sample_aspect_ratio or 1)
-                yield _upright(to_rgb(shown), shown)
-                if (moment := next(moments, math.inf)) == math.inf:
-                    return
-            shown = frame
+        pixel_aspects.append(stream.sample_aspect_ratio or 1)
+
+    moment, shown, to_rgb = next(moments), None, None
+    for time, frame in chain(frames_of(recording, "video", prepare), [(math.inf, None)]):
+        while shown is not None and time > moment:
+            to_rgb = to_rgb or _converter(shown, pixel_aspects[-1])
+            yield _upright(to_rgb(shown), shown)
+            if (moment := next(moments, math.inf)) == math.inf:
+                return
+        shown = frame
 
 
 def _converter(first: Any, pixel_aspect: Any) -> Callable[[Any], np.ndarray]:

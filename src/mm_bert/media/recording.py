@@ -1,10 +1,14 @@
-"""Names a stretch of a recording."""
+"""Names a stretch of a recording, and finds the recordings in a folder."""
 
 import io
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from heapq import heappop, heappush
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -13,12 +17,27 @@ from ..errors import InputError
 SAMPLE_RATE = 16_000
 LONGEST_CLIP = 120.0  # seconds
 RECORDING_KEYS = ("bytes", "path", "array", "raw")  # of a dict that holds a recording
-SOUND_SUFFIXES = (".wav", ".mp3", ".flac", ".opus", ".oga", ".m4a", ".aac", ".aif", ".aiff", ".wma", ".amr")
+HEADERLESS_FORMATS = {  # FFmpeg's name for each
+    **dict.fromkeys((".ulaw", ".mulaw", ".ul", ".pcmu"), "mulaw"),
+    **dict.fromkeys((".alaw", ".pcma"), "alaw"),
+    **{f".{name}": name for name in ("gsm", "g722")},
+}
+SOUND_SUFFIXES = (
+    *(".wav", ".mp3", ".flac", ".opus", ".oga", ".m4a", ".m4b", ".aac", ".aif", ".aiff", ".aifc", ".wma", ".amr"),
+    *(".sph", ".caf", ".w64", ".mka", ".weba", ".ac3", ".mp2", ".ulaw", ".mulaw", ".alaw", ".pcmu", ".pcma", ".gsm"),
+    ".g722",
+)
 MEDIA_SUFFIXES = (
     *SOUND_SUFFIXES,
     ".ogg",
     *(".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mpg", ".mpeg", ".3gp", ".wmv", ".flv", ".mts", ".m2ts"),
+    *(".ogv", ".vob", ".mxf", ".asf"),
 )
+# These endings are also those of web addresses and programs, so a sentence may have them.
+SHORT_MEDIA_NAME = re.compile(r"(?:.*[/\\])?[^\s./\\]+\.(?:au|ts|ul)", re.IGNORECASE)
+# A folder may hold thousands of these, and the decoder need not try each.
+DATA_SUFFIXES = (".txt", ".csv", ".json", ".vtt", ".srt", ".rttm", ".npy", ".npz", ".pkl", ".jpg", ".png")
+SYSTEM_FILE = re.compile(r"\._.*|\.DS_Store|Thumbs\.db|desktop\.ini|__MACOSX|\..*\.(?:unfinished|lock)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +83,65 @@ class Recording:
         return self.source.open("rb") if isinstance(self.source, Path) else io.BytesIO(self.source.content)
 
 
+class FolderContents(NamedTuple):
+    recordings: list[Path]
+    left_out: dict[str, list[Path]]  # for each reason
+
+
 def is_media_file(name: str | Path) -> bool:
-    return str(name).lower().endswith(MEDIA_SUFFIXES)
+    """By its name alone."""
+    return str(name).lower().endswith(MEDIA_SUFFIXES) or SHORT_MEDIA_NAME.fullmatch(str(name)[-255:]) is not None
+
+
+def is_recording(file: Path) -> bool:
+    """The decoder decides, but a damaged file with a recording's name counts, so that its fault is reported."""
+    if file.name.lower().endswith(MEDIA_SUFFIXES):
+        return True
+    if file.name.lower().endswith(DATA_SUFFIXES) or not file.is_file():
+        return False
+    status = file.stat()
+    return _can_decode(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=2**16)
+def _can_decode(file: Path, *status: int) -> bool:
+    try:
+        from .containers import can_decode
+    except ImportError:  # folders of features are read without the media extra
+        return is_media_file(file)
+    return can_decode(file)
 
 
 def media_files_in(folder: Path) -> list[Path]:
-    """At any depth. Hidden files are left out, such as the ._ files that a Mac leaves on other disks."""
-    files = (file for file in folder.rglob("*") if is_media_file(file) and not file.is_dir())
-    return sorted(file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
+    """The recordings at any depth, each once."""
+    return contents_of(folder).recordings
+
+
+def contents_of(folder: Path) -> FolderContents:
+    """Links are followed last, so that a file that is there twice goes by its real name."""
+    recordings, left_out, seen = [], defaultdict(list), set()
+    root = folder.resolve()
+    waiting = [(0, folder, root)]  # each with the count of links that lead to it, and its real path
+    while waiting:
+        links, path, real = heappop(waiting)
+        if path != folder and path.name.startswith("."):
+            left_out["hidden"].append(path)
+        elif real in seen or real in root.parents:
+            left_out["a link to what is already read"].append(path)
+        elif path.is_dir():
+            seen.add(real)
+            try:
+                for entry in (entry for entry in path.iterdir() if not SYSTEM_FILE.fullmatch(entry.name)):
+                    is_link = entry.is_symlink() or entry.is_junction()
+                    heappush(waiting, (links + is_link, entry, entry.resolve() if is_link else real / entry.name))
+            except PermissionError:
+                left_out["not readable"].append(path)
+        elif is_recording(path):
+            seen.add(real)
+            recordings.append(path)
+        else:
+            left_out["not a recording" if path.exists() else "a broken link"].append(path)
+    return FolderContents(sorted(recordings), dict(left_out))
 
 
 def held_source(value: Any) -> Waveform | FileInMemory | None:

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..processing.alignment import even_intervals
-from .extractor import Extractor, duration_of, has_pictures, sound_blocks
+from .extractor import Extractor, cut_short, duration_of, has_pictures, sound_blocks
 from .recording import Recording
+from .sidecars import Sidecars, read_sidecars
 from .speech import LONGEST_UTTERANCE
-from .subtitles import read_cues, subtitle_candidates
+
+SHORTEST_CUE = 0.1  # seconds
 
 
 class Stretch(NamedTuple):
@@ -29,8 +30,25 @@ def stretches_of(
     duration = duration_of(recording)
     if text is not None:
         return [Stretch(recording, text)]
-    if subtitles := subtitles_of(recording):
-        return _by_cues(recording, recording.start + duration, subtitles)
+    if (sidecars := _sidecars(recording, extractor)).cues:
+        stretches = _by_cues(recording, recording.start + duration, sidecars)
+        return [part for each in stretches for part in ([each] if each.text else _cut(each, extractor, on_block))]
+    return _by_pauses(recording, extractor, on_block)
+
+
+def notes_on(recording: Recording, extractor: Extractor, is_one_clip: bool) -> list[str]:
+    """What the user should know about how the recording was read."""
+    notes = [] if is_one_clip else _sidecars(recording, extractor).notes
+    return [*filter(None, [cut_short(recording)]), *notes]
+
+
+def _cut(turn: Stretch, extractor: Extractor, on_block: Callable[[], object]) -> list[Stretch]:
+    """A speaker's turn comes without words, and may last for minutes."""
+    return [part._replace(speaker=turn.speaker) for part in _by_pauses(turn.recording, extractor, on_block)]
+
+
+def _by_pauses(recording: Recording, extractor: Extractor, on_block: Callable[[], object]) -> list[Stretch]:
+    duration = duration_of(recording)
     if duration <= LONGEST_UTTERANCE:
         return [Stretch(recording)]
     spans = extractor.find_speech(_announced(sound_blocks(recording), on_block))
@@ -46,23 +64,24 @@ def _announced(blocks: Iterable[np.ndarray], on_block: Callable[[], object]) -> 
         yield block
 
 
-def subtitles_of(recording: Recording) -> Path | None:
+def _sidecars(recording: Recording, extractor: Extractor) -> Sidecars:
     """Subtitles hold every side of a call, so they are not one channel's."""
     if recording.file is None or recording.channel is not None:
-        return None
-    return next(filter(Path.is_file, subtitle_candidates(recording.file)), None)
+        return Sidecars([], None, [])
+    return read_sidecars(recording.file, extractor.settings.language or "en")
 
 
-def _by_cues(recording: Recording, end: float, file: Path) -> list[Stretch]:
-    cues = read_cues(file)
-    if recording.end is None and cues and cues[-1].start > end + 1:
+def _by_cues(recording: Recording, end: float, sidecars: Sidecars) -> list[Stretch]:
+    last = sidecars.cues[-1]
+    if recording.end is None and last.start > end + 1:
         raise InputError(
-            f"{file} goes on to {cues[-1].end:.0f} s, and {recording} lasts {end:.0f} s. Mend or move it."
+            f"{sidecars.file} goes on to {last.end:.0f} s, and {recording} lasts {end:.0f} s. Mend or move it."
         )
-    return [
-        Stretch(
-            replace(recording, start=max(cue.start, recording.start), end=min(cue.end, end)), cue.text, cue.speaker
-        )
-        for cue in cues
-        if recording.start <= (cue.start + cue.end) / 2 < end
-    ]
+    stretches = []
+    for cue in sidecars.cues:
+        # Of two rows that share a file, the one that holds a cue's middle takes it.
+        if recording.start <= (cue.start + cue.end) / 2 < (recording.end or math.inf):
+            start = max(recording.start, min(cue.start, end - SHORTEST_CUE))
+            stop = min(end, max(cue.end, start + SHORTEST_CUE))
+            stretches.append(Stretch(replace(recording, start=start, end=stop), cue.text or None, cue.speaker))
+    return stretches

@@ -13,6 +13,7 @@ from .pretrained import load_pretrained, use_fast_precision
 from .recording import SAMPLE_RATE
 from .settings import ExtractorSettings
 from .speech import Span
+from .spoken_words import UNSPACED, may_loop, without_loops
 from .voice import SHORTEST, WINDOW, spectrogram_of, whisper_states
 from .word_times import FRAME, best_path, without_silence
 
@@ -22,6 +23,7 @@ TOKENS_PER_SECOND, ENGLISH_TOKENS_PER_SECOND = 40, 10
 SURE_OF_OTHER, RULED_OUT = 0.5, 0.02
 # Whisper learnt on 30 s. Half of that takes half the time and costs it few words; less costs more.
 SHORTEST_WINDOW, TRAILING_SILENCE = 15 * SAMPLE_RATE, 3 * SAMPLE_RATE
+SHORTEST_HALVED = 6 * SAMPLE_RATE  # a shorter sound's halves would be too short to understand
 OVERLAP = 4 * SAMPLE_RATE  # the end of a window is timed again in the next
 WORDS_PER_WINDOW = 140
 
@@ -53,7 +55,7 @@ class Whisper:
         for first, past in _windows(speech):
             states = self._padded_states(sound[first:past])
             language = language or _likely_language(self._language_shares(states), expected)
-            texts.append(self._decode(states, language, (past - first) / SAMPLE_RATE))
+            texts.append(self._transcript(sound[first:past], states, language))
         return " ".join(texts), language or expected
 
     def language_shares(self, sound: np.ndarray) -> dict[str, float]:
@@ -68,7 +70,8 @@ class Whisper:
                 "--transcriber, or CHFN, which needs no word times."
             )
         # Whisper has seldom seen capitals throughout.
-        spelt = [f" {word.lower() if word.isupper() and len(word) > 1 else word}" for word in words]
+        spelt = [word.lower() if word.isupper() and len(word) > 1 else word for word in words]
+        spelt = [word if UNSPACED.search(word) else f" {word}" for word in spelt]
         tokens = self.tokenizer(spelt, add_special_tokens=False, split_special_tokens=True).input_ids
         sound = np.pad(sound, (0, max(0, SHORTEST - len(sound))))
         timed: list[np.ndarray] = []
@@ -84,6 +87,23 @@ class Whisper:
             offset += max(FRAME * settled[-1, 1], OVERLAP) if len(settled) else WINDOW - OVERLAP
             offset = min(offset, len(sound) - SHORTEST)
         return without_silence(np.array(timed), sound) * FRAME / SAMPLE_RATE
+
+    def _transcript(self, sound: np.ndarray, states: Tensor, language: str) -> str:
+        """Whisper may repeat itself, most of all in a short window, and then misses the words that follow.
+
+        So a transcript with a repeat is made again in the full window, and if that loops, in two halves.
+        """
+        seconds = len(sound) / SAMPLE_RATE
+        text, is_unfinished = self._decode(states, language, seconds)
+        if may_loop(text) and states.shape[1] < WINDOW // FRAME:
+            full_window = self._states(np.pad(sound, (0, WINDOW - len(sound))))
+            text, is_unfinished = self._decode(full_window, language, seconds)
+        cleaned = without_loops(text, is_unfinished)
+        if cleaned == text or not may_loop(text) or len(sound) < SHORTEST_HALVED:
+            return cleaned
+        halves = np.split(sound, [_quietest_near_middle(sound)])
+        text = " ".join(self._transcript(half, self._padded_states(half), language) for half in halves)
+        return without_loops(text.strip(), is_unfinished=False)
 
     def _states(self, sound: np.ndarray) -> Tensor:
         return whisper_states(self.model.model.encoder, spectrogram_of(self.prepare, sound), self.precision)
@@ -112,8 +132,11 @@ class Whisper:
         logits, _ = self._next_logits(states, [self.generation.decoder_start_token_id])
         return dict(zip(self.language_ids, logits[list(self.language_ids.values())].softmax(0).tolist(), strict=True))
 
-    def _decode(self, states: Tensor, language: str, seconds: float) -> str:
-        """Greedily. `generate` would run the encoder again, and keeps state that threads cannot share."""
+    def _decode(self, states: Tensor, language: str, seconds: float) -> tuple[str, bool]:
+        """The text, and whether it was stopped for its length.
+
+        `generate` would run the encoder again, and keeps state that threads cannot share.
+        """
         prompt, rate = self._prompt(language), ENGLISH_TOKENS_PER_SECOND if language == "en" else TOKENS_PER_SECOND
         most = min(5 + int(rate * seconds), self.model.config.max_target_positions - len(prompt))
         suppressed = torch.tensor(self.generation.suppress_tokens or [], dtype=torch.int64)
@@ -126,7 +149,7 @@ class Whisper:
                 break
             tokens.append(token)
             logits, cache = self._next_logits(states, [token], cache)
-        return self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
+        return self.tokenizer.decode(tokens, skip_special_tokens=True).strip(), len(tokens) == most
 
     def _frames_of_words(
         self, sound: np.ndarray, words: list[list[int]], must_finish: bool, prompt: list[int]
@@ -158,6 +181,12 @@ def _windows(speech: list[Span]) -> list[list[int]]:
         else:
             windows.append([first, past])
     return windows
+
+
+def _quietest_near_middle(sound: np.ndarray) -> int:
+    step, third = SAMPLE_RATE // 10, len(sound) // 3
+    power = np.square(sound[third : third + third // step * step]).reshape(-1, step).sum(axis=1)
+    return third + step * int(power.argmin()) + step // 2
 
 
 def _likely_language(shares: dict[str, float], expected: str) -> str:
