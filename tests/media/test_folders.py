@@ -49,7 +49,7 @@ def rows_in(file):
         return [json.loads(line) for line in file.read_text().splitlines()]
     if file.suffix == ".csv":
         return list(csv.DictReader(file.read_text("utf-8-sig").splitlines()))
-    header, *rows = CalamineWorkbook.from_path(file).get_sheet_by_index(0).to_python()
+    header, *rows = CalamineWorkbook.from_path(file).get_sheet_by_index(0, load_merged_cells=False).to_python()
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 

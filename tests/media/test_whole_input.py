@@ -187,7 +187,7 @@ def test_training_reads_a_linked_class_and_names_what_is_left_out(tmp_path, extr
 
 def test_a_row_that_lasts_no_time_fails_alone(tmp_path, predict):
     write_recording(tmp_path / "a.wav", rate=8000)
-    (tmp_path / "rows.csv").write_text("id,path,start,end,text\nblip,a.wav,1,1.0004,good\nfine,a.wav,1,2,good")
+    (tmp_path / "rows.csv").write_text("id,path,start,end,text\nblip,a.wav,1,1.0004,good\nfine,a.wav,1,2,")
     status, rows, err = predict(tmp_path / "rows.csv")
     assert status == 1 and [row["id"] for row in rows] == ["fine"] and "only 0.4 ms from 1 s on" in err
     with pytest.raises(InputError, match="0.4 ms"):  # as the server asks before it scores

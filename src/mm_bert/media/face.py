@@ -65,9 +65,11 @@ class FaceFinder:
         return (near[0] + left, near[1] + top, near[2]) if near else None
 
     def _largest(self, grey: np.ndarray, scale: float, smallest: int, largest: int = 0) -> Box | None:
+        """The sizes are in pixels after scaling. A `largest` of 0 is no limit."""
         small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        sizes = {"minSize": (smallest, smallest), "maxSize": (largest, largest)}  # 0 is no limit
-        boxes = self.cascade.detectMultiScale(small, scaleFactor=1.1, minNeighbors=3, **sizes)
+        boxes = self.cascade.detectMultiScale(
+            small, scaleFactor=1.1, minNeighbors=3, minSize=(smallest, smallest), maxSize=(largest, largest)
+        )
         if len(boxes) == 0:
             return None
         left, top, side, _ = max(boxes, key=lambda box: (box[2], box[0]))
