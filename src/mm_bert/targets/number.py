@@ -120,7 +120,7 @@ class Number(Target):
         return logits[:, 0]
 
     def label_for(self, scores: np.ndarray) -> float:
-        return float(np.clip(scores, *self.label_range))
+        return float(self.clipped(scores))
 
     def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
         return self.loss(to_standard(logits, self.label_range), scores)
@@ -152,8 +152,11 @@ class Number(Target):
     def constant_scores(self, labels: np.ndarray) -> np.ndarray:
         return np.asarray(np.median(labels))
 
+    def clipped(self, scores: np.ndarray) -> np.ndarray:
+        return np.clip(scores, *self.label_range)
+
     def result(self, scores: np.ndarray) -> dict[str, Any]:
-        return {"score": float(scores), "label": self.tone(scores)}
+        return {"score": float(self.clipped(scores)), "label": self.tone(scores)}
 
     def headline(self, scores: np.ndarray) -> str:
         return f"{float(scores):+.2f}  {self.tone(scores):8}"

@@ -1,12 +1,26 @@
-"""Moves scores between a user's scale, such as 1 to 5 stars, and the papers' -3 to +3."""
+"""Moves scores between a user's scale, such as 1 to 5 stars, and the papers' -3 to +3. Clips results to a scale."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
 
 from ..errors import InputError
 
 STANDARD_RANGE = (-3.0, 3.0)
+
+
+@runtime_checkable
+class HasScale(Protocol):
+    """A target of numbers, whose head can give one beyond the ends of their scale."""
+
+    def clipped(self, scores: np.ndarray) -> np.ndarray: ...
+
+
+def within_scale(target: object, scores: np.ndarray) -> np.ndarray:
+    """The scores as a result shows them. Probabilities need no change."""
+    return target.clipped(scores) if isinstance(target, HasScale) else scores
 
 
 def checked_range(label_range: Sequence[float]) -> tuple[float, float]:

@@ -105,8 +105,12 @@ class SeveralNumbers(Target):
     def constant_scores(self, labels: np.ndarray) -> np.ndarray:
         return labels.mean(axis=0)
 
+    def clipped(self, scores: np.ndarray) -> np.ndarray:
+        """Each number's scale runs from its lowest to its highest training label, where those are known."""
+        return np.clip(scores, self.lowest, self.highest) if self.lowest else scores
+
     def result(self, scores: np.ndarray) -> dict[str, Any]:
-        return {"scores": self.decode(scores)}
+        return {"scores": self.decode(self.clipped(scores))}
 
     def headline(self, scores: np.ndarray) -> str:
         return self.show_label(scores)
