@@ -1,13 +1,15 @@
-"""Refuses features that are grossly unlike those of training, from which a model would still make a score."""
+"""Refuses features that are grossly unlike those of training, and warns of single columns and clips that are."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, InputWarning, name_some
 from ..processing.padding import Encoded
 from ..processing.processor import Clip, MMBertProcessor
+from .suspect_columns import TrainingRange
 
 # Distances are in the training data's standard deviations.
 FAR = 5.0  # of a column's root mean square
@@ -18,7 +20,13 @@ SAME_ORDER = 0.3  # the rank correlation of those means with training's; one new
 ENOUGH_CLIPS = 20  # to judge the spread and the means
 FIRST_LOOK = 256  # clips, so that a large job fails early
 FEWEST_COLUMNS = 4
+MOST_NAMED = 20  # columns
 INSIST = "To score them anyway, use --allow-unlike-features, or allow_unlike_features=True in Python."
+
+
+class Suspects(NamedTuple):
+    clip_id: str
+    values: dict[int, float]  # the worst of each suspect column
 
 
 class FeatureWatch:
@@ -29,6 +37,9 @@ class FeatureWatch:
         self.counts = dict.fromkeys(self.scaling, 0)
         self.sums = {name: np.zeros((2, len(each["mean"]))) for name, each in self.scaling.items()}
         self.far_clips: dict[int, str] = {}  # ids, by position
+        self.headers = processor.feature_columns
+        self.ranges = {name: TrainingRange(each) for name, each in self.scaling.items()}
+        self.suspects: dict[str, dict[int, Suspects]] = {name: {} for name in self.scaling}  # by position
         self.clips = 0
 
     def add(self, clips: Sequence[Clip], encoded: Sequence[Encoded]) -> None:
@@ -41,6 +52,8 @@ class FeatureWatch:
                     self.counts[name] += 1
                     if np.count_nonzero(squares > FAR**2) > 2 * FAR_SHARE * len(squares):
                         self.far_clips[index] = str(clip.get("id", index))
+                    if values := self.ranges[name].suspects(clip[name], rows):
+                        self.suspects[name][index] = Suspects(str(clip.get("id", index)), values)
         self.clips += len(clips)
         if self.clips - len(clips) < FIRST_LOOK <= self.clips:
             self._require_alike()
@@ -50,9 +63,35 @@ class FeatureWatch:
         if far := list(self.far_clips.values()):
             message = f"The features of clips {name_some(far)} lie far outside those of training. Check their units."
             warnings.warn(message, InputWarning, stacklevel=2)
+        for name, by_position in self.suspects.items():
+            if found := list(by_position.values()):
+                values = {column: value for each in found for column, value in each.values.items()}
+                examples = ", ".join(f"{values[column]:g}" for column in sorted(values)[:3])
+                warnings.warn(
+                    f"{self._describe_suspects(name, values)} Clips {name_some([each.clip_id for each in found])} "
+                    f"have such values as {examples}. Check the units, and leave a missing value empty or NaN.",
+                    InputWarning,
+                    stacklevel=2,
+                )
 
     def warnings_of(self, position: int) -> list[str]:
-        return ["The features lie far outside those of training."] if position in self.far_clips else []
+        if position in self.far_clips:
+            return ["The features lie far outside those of training."]
+        return [
+            self._describe_suspects(name, by_position[position].values)
+            for name, by_position in self.suspects.items()
+            if position in by_position
+        ]
+
+    def _describe_suspects(self, name: str, columns: Iterable[int]) -> str:
+        return f"The {name} lies far outside its range in training, in {self._name_columns(name, columns)}."
+
+    def _name_columns(self, name: str, columns: Iterable[int]) -> str:
+        indices = sorted(map(int, columns))
+        noun = "column" if len(indices) == 1 else "columns"
+        if name in self.headers:
+            return f"{noun} {name_some([self.headers[name][index] for index in indices], MOST_NAMED)}"
+        return f"{noun} {name_some(indices, MOST_NAMED)} (counting from 0)"
 
     def _require_alike(self) -> None:
         for name, count in self.counts.items():
@@ -64,8 +103,15 @@ class FeatureWatch:
 
     def _difference(self, name: str, count: int) -> str | None:
         means, squares = self.sums[name] / count
-        if (far := np.count_nonzero(squares > FAR**2)) > FAR_SHARE * len(means):
-            return f"{far} of {len(means)} columns lie over {FAR:g} standard deviations away"
+        far = np.flatnonzero(squares > FAR**2)
+        suspects = sorted({column for each in self.suspects[name].values() for column in each.values})
+        # A few suspect columns get their own warning. They would make the rest seem out of order.
+        are_few = len(suspects) <= max(FAR_SHARE * len(means), 1) and len(suspects) < len(means)
+        if len(far) > FAR_SHARE * len(means) and not (are_few and set(far) <= set(suspects)):
+            named = self._name_columns(name, far)
+            return f"{len(far)} of {len(means)} columns lie over {FAR:g} standard deviations away, namely {named}"
+        if are_few:
+            means[suspects] = 0
         trained, deviations = (np.array(self.scaling[name][key]) for key in ("mean", "std"))
         actual, shift = means * deviations + trained, np.abs(means).mean()
         is_misplaced = len(means) >= FEWEST_COLUMNS and shift > MISPLACED

@@ -78,12 +78,14 @@ def standardise(rows: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np
 
 
 class RunningMoments:
-    """Each column's mean and deviation, over more rows than memory holds. A NaN does not count."""
+    """Each column's mean, deviation and range, over more rows than memory holds. A NaN does not count."""
 
     def __init__(self, width: int) -> None:
         self.counts = np.zeros(width)
         self.mean = np.zeros(width)
         self.squares = np.zeros(width)
+        self.lowest = np.full(width, np.inf)
+        self.highest = np.full(width, -np.inf)
 
     def add(self, rows: np.ndarray) -> None:
         known = ~np.isnan(rows)
@@ -93,6 +95,13 @@ class RunningMoments:
         self.squares += np.square(rows - mean).sum(axis=0, where=known) + np.square(step) * self.counts * share
         self.mean += step * share
         self.counts += counts
+        self.lowest = np.minimum(self.lowest, rows.min(axis=0, where=known, initial=np.inf))
+        self.highest = np.maximum(self.highest, rows.max(axis=0, where=known, initial=-np.inf))
+
+    def to_scaling(self) -> dict[str, list[float]]:
+        """As the processor saves them. A column that had no value has a range of zero."""
+        lowest, highest = np.where(self.counts > 0, [self.lowest, self.highest], 0.0).tolist()
+        return {"mean": self.mean.tolist(), "std": self.deviation.tolist(), "min": lowest, "max": highest}
 
     @property
     def deviation(self) -> np.ndarray:
