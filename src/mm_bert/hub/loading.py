@@ -14,7 +14,8 @@ from ..jsonfiles import read_json_object
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
 from ..models.text_classifier import TextClassifier, is_text_classifier
-from ..pretrained import optional_file, token_limit
+from ..pretrained import optional_file
+from ..processing.classifier_processor import ClassifierProcessor
 from ..processing.processor import MMBertProcessor
 from ..sharing import SEEN_CLIPS_FILE
 from ..targets.number import Number
@@ -40,8 +41,7 @@ def load_trained(
 
 
 def processor_for_classifier(model: TextClassifier, tokenizer: PreTrainedTokenizerBase) -> MMBertProcessor:
-    config = model.config
-    processor = MMBertProcessor(tokenizer, token_limit(config.text_config), target=config.target.to_fields())
+    processor = ClassifierProcessor(tokenizer, model.token_limit, target=model.config.target.to_fields())
     processor.seen_clips = SeenClips().to_json()  # it has learnt from none of the user's clips
     return processor
 

@@ -2,19 +2,26 @@
 
 import os
 import re
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ..data.corpus import SCHEMA_COLUMNS
+from ..data.facts import recorded_facts
 from ..data.frames import is_frame, records_of_frame
-from ..errors import InputError, name_some
+from ..errors import InputError, InputWarning, name_some
 from ..media.recording import RECORDING_KEYS, Recording, held_source, is_media_file
 from ..processing.features import MODALITIES
 from ..processing.named_features import feature_rows
 
 DATA_FILE = re.compile(r".*\.(csv|tsv|txt|xlsx?|ods|jsonl?|parquet|pkl|pickle|csd|npy)", re.IGNORECASE)
 FOLDER = re.compile(r"(\.{0,2}/|~/|[A-Za-z]:\\)\S+|\S+/")
+KNOWN_KEYS = (*SCHEMA_COLUMNS, *RECORDING_KEYS, "sampling_rate", "start", "end", "channel")
+WHAT_AN_INPUT_IS = "An input is a string, a path, or a dict with 'text', 'path' or 'raw'."
 
 
 def is_one_input(inputs: Any) -> bool:
@@ -24,15 +31,67 @@ def is_one_input(inputs: Any) -> bool:
 def as_inputs(inputs: Any, feature_columns: Mapping[str, list[str]]) -> Any:
     """A dataset of clips as it is, or else a list of what `as_input` gives."""
     if is_frame(inputs):  # to iterate over a DataFrame gives its headers
-        inputs = records_of_frame(inputs)
+        inputs = table_rows(records_of_frame(inputs), feature_columns)
     elif hasattr(inputs, "column_names") and hasattr(inputs, "__len__"):
         holds_recordings = any(map(_is_recording_column, inputs.features.values()))
         is_spread = any(name not in inputs.column_names for name in feature_columns)
         if "path" not in inputs.column_names and not holds_recordings and not is_spread:
+            facts = recorded_facts(inputs)
+            columns = [name for name in inputs.column_names if not (facts and name in facts.extra_labels)]
+            _warn_of_unused(_unknown_keys(dict.fromkeys(columns, ""), feature_columns))
             return inputs
         if holds_recordings:  # undecoded, since `datasets` would need a decoder of its own
             inputs = [clip for chunk in inputs.with_format("arrow").iter(64) for clip in chunk.to_pylist()]
+        inputs = table_rows(inputs, feature_columns)
     return [as_input(each, feature_columns) for each in inputs]
+
+
+def table_rows(
+    rows: Iterable[Mapping[str, Any]], feature_columns: Mapping[str, list[str]]
+) -> Iterator[dict[str, Any]]:
+    """The known cells of each row. A table often has other columns too, so they get a warning and not an error."""
+    named: set[str] = set()
+    for row in map(_with_recording_unpacked, rows):
+        unknown = _unknown_keys(row, feature_columns)
+        known = {key: value for key, value in row.items() if key not in unknown}
+        _require_content(known, unknown, feature_columns)
+        _warn_of_unused([key for key in unknown if key not in named])
+        named.update(unknown)
+        yield known
+
+
+def _unknown_keys(given: Mapping[str, Any], feature_columns: Mapping[str, list[str]]) -> list[str]:
+    known = {*KNOWN_KEYS, *chain.from_iterable(feature_columns.values())}
+    # A row of our own datasets may have extra labels, which are numbers under names of the user's choice.
+    is_own_row = given.keys() >= {"group", "position"}
+    return [key for key in given if key not in known and not (is_own_row and _may_be_extra_label(given[key]))]
+
+
+def _may_be_extra_label(value: Any) -> bool:
+    """A dataset's format may make a number an array or a tensor."""
+    return (
+        value is None or isinstance(value, Real) or (getattr(value, "ndim", None) == 0 and not isinstance(value, str))
+    )
+
+
+def _warn_of_unused(columns: list[str]) -> None:
+    if columns:
+        warnings.warn(f"These columns were not used: {name_some(columns, 20)}.", InputWarning, stacklevel=2)
+
+
+def _require_content(given: Mapping[str, Any], unknown: list[str], feature_columns: Mapping[str, list[str]]) -> None:
+    if given.keys().isdisjoint(chain(["text"], MODALITIES, RECORDING_KEYS, *feature_columns.values())):
+        raise InputError(f"{WHAT_AN_INPUT_IS} This one has only {name_some([*given, *unknown], 20) or 'no key'}.")
+
+
+def _refuse_unknown_keys(given: Mapping[str, Any], feature_columns: Mapping[str, list[str]]) -> None:
+    if unknown := _unknown_keys(given, feature_columns):
+        known = name_some(KNOWN_KEYS, len(KNOWN_KEYS))
+        headers = "".join(f", and the {name} columns {name_some(each)}" for name, each in feature_columns.items())
+        raise InputError(
+            f"An input has keys that would not be used: {name_some(unknown, 20)}. Remove or rename them. The known "
+            f"keys are {known}{headers}."
+        )
 
 
 def _is_recording_column(feature: Any) -> bool:
@@ -43,12 +102,15 @@ def as_input(given: Any, feature_columns: Mapping[str, list[str]]) -> Mapping[st
     """A clip as it is, or a dict with a `recording`, and any features that came with it."""
     if isinstance(given, str | PathLike):
         given = _text_or_path(given)
-    if isinstance(given, Mapping) and isinstance(given.get("recording"), Recording):
+    if not isinstance(given, Mapping):
+        raise InputError(WHAT_AN_INPUT_IS)
+    if isinstance(given.get("recording"), Recording):
         return given
-    if isinstance(given, Mapping):
-        given = _with_gathered_columns(_with_recording_unpacked(given), feature_columns)
-    if not isinstance(given, Mapping) or not given.keys() & {"text", *MODALITIES, *RECORDING_KEYS}:
-        raise InputError("An input is a string, a path, or a dict with 'text', 'path' or 'raw'.")
+    if any(map(_holds_recording, given.values())):  # a row of a dataset with an `Audio` column
+        [given] = table_rows([given], feature_columns)
+    _refuse_unknown_keys(given, feature_columns)
+    _require_content(given, [], feature_columns)
+    given = _with_gathered_columns(given, feature_columns)
     features = {key: value for key, value in given.items() if key.startswith(MODALITIES) and value is not None}
     source: Any = held_source(given)
     if source is None and given.get("path") is not None and (not features or is_media_file(given["path"])):
@@ -57,13 +119,18 @@ def as_input(given: Any, feature_columns: Mapping[str, list[str]]) -> Mapping[st
         return given
     recording = Recording(source, given.get("start") or 0.0, given.get("end"), given.get("channel"))
     words = {key: given[key] for key in ("words", "word_times") if features and key in given}
-    return {"id": given.get("id"), "text": given.get("text") or None, "recording": recording, **words, **features}
+    text = given.get("text") if str(given.get("text") or "").strip() else None  # None has it transcribed
+    return {"id": given.get("id"), "text": text, "recording": recording, **words, **features}
+
+
+def _holds_recording(value: Any) -> bool:
+    return isinstance(value, Mapping) and not value.keys().isdisjoint(RECORDING_KEYS)
 
 
 def _with_recording_unpacked(given: Mapping[str, Any]) -> Mapping[str, Any]:
     """An `Audio` column's value is a dict of its own."""
     for key, value in given.items():
-        if isinstance(value, Mapping) and value.keys() & set(RECORDING_KEYS):
+        if _holds_recording(value):
             return {name: each for name, each in given.items() if name != key} | dict(value)
     return given
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from transformers import AutoModel, AutoTokenizer, Pipeline, PreTrainedModel
 
-from ..hub.loading import NO_CODE, load_trained, processor_for_classifier
+from ..hub.loading import NO_CODE, load_trained, processor_for_classifier, saved_config
 from ..models.modeling import MMBertPreTrainedModel
-from ..models.text_classifier import TextClassifier
+from ..models.text_classifier import TextClassifier, is_text_classifier, load_classifier
 from ..pretrained import hub_arguments
 from ..processing.padding import check_strategies
 from ..processing.processor import MMBertProcessor
 from ..sharing import Shareable
-from .inputs import is_one_input
+from .inputs import is_one_input, table_rows
 from .prediction import Prediction
 from .predictor import Predictor
 
@@ -24,8 +24,12 @@ class PipelineModel:
 
     @staticmethod
     def from_pretrained(name: str, **arguments: Any) -> PreTrainedModel:
-        model = AutoModel.from_pretrained(name, **arguments)
-        model.hub_source = hub_arguments(arguments)  # the pipeline takes it off again, since it may hold a token
+        source = hub_arguments(arguments)
+        if is_text_classifier(saved_config(name, **source)):
+            model = load_classifier(name, **source)
+        else:
+            model = AutoModel.from_pretrained(name, **arguments)
+        model.hub_source = source  # the pipeline takes it off again, since it may hold a token
         return model
 
 
@@ -47,6 +51,8 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
         # The stock call pads features with no mask and batches in the given order, so the predictor does the batching.
         options = self._forward_params | self._sanitize_parameters(**options)[1]
         if isinstance(inputs, Iterable) and not isinstance(inputs, Sized):
+            if hasattr(inputs, "column_names"):  # a streamed dataset
+                inputs = table_rows(inputs, self.processor.feature_columns)
             return (each.to_dict() for each in self.predictor.stream(inputs, **options))
         results = self.postprocess(self._forward(inputs, **options))
         return results[0] if is_one_input(inputs) else results
@@ -78,12 +84,16 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
 def _with_processor(model: Any, processor: Any, tokenizer: Any) -> tuple[Any, MMBertProcessor]:
     source = vars(model).pop("hub_source", None) or {"revision": getattr(model, "hub_commit", None)}
     name = model.name_or_path
+    if isinstance(model, TextClassifier):
+        model = model.classifier
     if isinstance(model, MMBertPreTrainedModel) or hasattr(model, "peft_config"):
         # If `pipeline` could not load the processor, it has hidden the cause.
         return model, processor or MMBertProcessor.from_pretrained(name, **NO_CODE, **source)
-    if not type(model).__name__.endswith("ForSequenceClassification"):  # `pipeline` has loaded it without its head
+    if not type(model).__name__.endswith("ForSequenceClassification"):  # such as an encoder without its head
         return load_trained(name, device="cpu", **source)
-    if tokenizer is None or isinstance(tokenizer, str):
-        tokenizer = AutoTokenizer.from_pretrained(tokenizer or name, **NO_CODE)
+    if tokenizer is None:
+        tokenizer = AutoTokenizer.from_pretrained(name, **NO_CODE, **source)
+    elif isinstance(tokenizer, str):
+        tokenizer = AutoTokenizer.from_pretrained(tokenizer, **NO_CODE)
     classifier = TextClassifier(model)
     return classifier, processor_for_classifier(classifier, tokenizer)

@@ -1,14 +1,20 @@
 """What a model made of one input."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ..processing.processor import MMBertProcessor
+from ..processing.report import ClipReport
 from ..targets.base import Target
+from ..targets.scales import within_scale
 
 NOBODY = "Nobody speaks, and no face is used."
+NO_FEATURES = "There is no voice or face, and the model reads no words."
+NO_TEXT = "There are no words, and no voice or face that the model uses."
+UNREADABLE = "The text is blank or unknown to the tokenizer, and there is no voice or face that the model uses."
 
 
 @dataclass
@@ -26,6 +32,10 @@ class Prediction:
     start: float | None = None
     end: float | None = None
     text: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.scores is not None:
+            self.scores = within_scale(self.target, self.scores)
 
     @property
     def headline(self) -> str:
@@ -56,6 +66,19 @@ def whole_of(utterances: Sequence[Prediction], target: Target, **identity: Any) 
         return replace(whole, reason=" ".join(map(str, reasons)) or NOBODY)
     whole.warnings += [f"Some utterances have no score. {reason}" for reason in reasons]
     durations = [(each.end or 0) - (each.start or 0) for each in scored]
-    whole.scores = np.average(np.array([each.scores for each in scored]), axis=0, weights=durations)
-    whole.missing = [name for name in scored[0].missing if all(name in each.missing for each in scored)]
-    return whole
+    # Times are rounded, so a very short utterance lasts no time.
+    scores = np.average(
+        np.array([each.scores for each in scored]), axis=0, weights=durations if any(durations) else None
+    )
+    missing = [name for name in scored[0].missing if all(name in each.missing for each in scored)]
+    return replace(whole, scores=scores, missing=missing)
+
+
+def reason_for_no_score(clip: ClipReport, processor: MMBertProcessor, ignored: Collection[str]) -> str | None:
+    """A model makes a score out of nothing too. `ignored` are the modalities that it has learnt to ignore."""
+    given = processor.feature_dims.keys() - set(clip.missing)
+    if not processor.uses_text:
+        return None if given else NO_FEATURES
+    if "text" not in clip.missing or given - set(ignored):
+        return None
+    return UNREADABLE if clip.has_unreadable_text else NO_TEXT

@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from .alignment import ROW_KINDS, rows_per_word, words_of
 from .features import MODALITIES, RunningMoments, as_rows, present, repair, standardise, with_width
 from .padding import Encoded, check_strategies, padded, unpadded_batch
 from .report import InputReport
-from .tokenization import tokenize
+from .tokenization import Tokens, tokenize
 
 BLANK_WORD = "."
 
@@ -140,7 +141,7 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         for name, running in moments.items():
             if not running.counts.any():
                 raise InputError(f"No training clip has {name} features. Leave {name} out of the modalities.")
-        self.scaling = {name: {"mean": m.mean.tolist(), "std": m.deviation.tolist()} for name, m in moments.items()}
+        self.scaling = {name: running.to_scaling() for name, running in moments.items()}
         self.lowercase = one_case > 0.95 * total  # a model that saw one case must be given that case
         return self
 
@@ -189,25 +190,34 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         report: InputReport | None = None,
         truncation: bool | str | None = None,
         max_length: int | None = None,
+        drop_unreadable_text: bool = False,
     ) -> list[Encoded]:
-        """Each clip's inputs, unpadded. What was cut or repaired goes into `report`, or else into warnings."""
+        """Each clip's inputs, unpadded. What was cut or repaired goes into `report`, or else into warnings.
+
+        With `drop_unreadable_text`, a clip whose text is blank or unknown to the tokenizer keeps only its features.
+        """
         if len(clips) == 0:
             raise InputError("There are no clips to process.")
         tally = InputReport() if report is None else report
         ids = [_id_of(clip, index) for index, clip in enumerate(clips)]
-        transcripts = [self._transcript(clip, clip_id) for clip, clip_id in zip(clips, ids, strict=True)]
-        all_tokens = tokenize(self.tokenizer, transcripts, self._limit(max_length), self.lowercase)
+        if drop_unreadable_text:  # None is what a table holds for an empty cell
+            clips = [{**clip, "text": ""} if clip.get("text", "") is None else clip for clip in clips]
+        all_tokens = self._tokenize(clips, ids, self._limit(max_length, truncation))
         scaling = {name: np.array([s["mean"], s["std"]], np.float32) for name, s in self.scaling.items()}
         encoded = []
         for clip, clip_id, tokens in zip(clips, ids, all_tokens, strict=True):
+            is_unreadable = self.uses_text and not tokens.reading.is_readable
+            is_dropped = is_unreadable and drop_unreadable_text
+            if is_dropped:
+                tokens = self._without_words(tokens)
             if tokens.was_cut and truncation is not None:
                 if truncation in (False, "do_not_truncate"):
                     raise InputError(f"Clip {clip_id!r} has over {len(tokens.ids)} tokens. Use truncation=True.")
                 tokens.was_cut = False  # as the user asked, so there is nothing to tell
-            inputs = {"input_ids": tokens.ids, "attention_mask": np.ones_like(tokens.ids)}
+            inputs = {"input_ids": tokens.ids, "attention_mask": np.ones_like(tokens.ids), **tokens.other_inputs}
             repaired = 0
             for name in self.feature_dims:
-                rows, count = self._rows(clip, name, clip_id)
+                rows, count = self._rows(clip, name, clip_id, is_dropped)
                 repaired += count
                 if self.word_aligned:
                     rows = np.vstack([rows, np.zeros((1, rows.shape[1]), np.float32)])[tokens.word_indices]
@@ -215,7 +225,8 @@ class MMBertProcessor(Shareable, ProcessorMixin):
                 inputs[name] = standardise(rows, *scaling[name]) * mask[:, None] if name in scaling else rows
                 inputs[f"{name}_mask"] = mask
             missing = [name for name in self.feature_dims if not inputs[f"{name}_mask"].any()]
-            tally.add(clip_id, tokens, repaired, missing)
+            has_unreadable_text = is_unreadable and bool(clip["text"])
+            tally.add(clip_id, tokens, repaired, ["text"] * is_dropped + missing, has_unreadable_text)
             encoded.append(inputs)
         if report is None:
             tally.warn()
@@ -224,7 +235,7 @@ class MMBertProcessor(Shareable, ProcessorMixin):
     def pad(self, encoded: Sequence[Encoded], return_tensors: str | None = "pt", tokens: int = 1) -> BatchFeature:
         """A batch of at least `tokens` tokens."""
         by_token = self.model_input_names if self.word_aligned else ["input_ids", "attention_mask"]
-        batch = padded(encoded, self.tokenizer.pad_token_id, dict.fromkeys(by_token, tokens))
+        batch = padded(encoded, self.tokenizer.pad_token_id or 0, dict.fromkeys(by_token, tokens))
         return BatchFeature(batch, tensor_type=return_tensors)
 
     def words_of_tokens(self, clip: Clip) -> tuple[list[str], np.ndarray]:
@@ -233,7 +244,16 @@ class MMBertProcessor(Shareable, ProcessorMixin):
         indices = tokenize(self.tokenizer, [words], self.max_length, self.lowercase)[0].word_indices
         return words[: indices.max() + 1], indices
 
-    def _limit(self, max_length: int | None) -> int:
+    def _tokenize(self, clips: Sequence[Clip], ids: Sequence[str], limit: int) -> list[Tokens]:
+        transcripts = [self._transcript(clip, clip_id) for clip, clip_id in zip(clips, ids, strict=True)]
+        return tokenize(self.tokenizer, transcripts, limit, self.lowercase)
+
+    def _without_words(self, tokens: Tokens) -> Tokens:
+        """A word-aligned model's features need a token to stand on."""
+        [blank] = tokenize(self.tokenizer, [[BLANK_WORD] * self.word_aligned], self.max_length, lowercase=False)
+        return replace(blank, reading=tokens.reading)
+
+    def _limit(self, max_length: int | None, truncation: bool | str | None = None) -> int:
         if max_length is not None and max_length < 3:
             raise InputError(f"max_length must be at least 3, not {max_length}.")
         return min(max_length or self.max_length, self.max_length)
@@ -244,13 +264,12 @@ class MMBertProcessor(Shareable, ProcessorMixin):
     def _transcript(self, clip: Clip, clip_id: str) -> list[str]:
         if not self.uses_text and not self.word_aligned:
             return []
-        if not isinstance(clip.get("text"), str):
-            raise InputError(f"The text of clip {clip_id!r} must be a string, not {clip.get('text')!r}.")
+        text = text_of(clip, clip_id)
         if not self.uses_text:  # each word's rows need a token to stand on
             return [BLANK_WORD] * len(words_of(clip))
-        return words_of(clip) if self.word_aligned and self.feature_dims else clip["text"].split()
+        return words_of(clip) if self.word_aligned and self.feature_dims else text.split()
 
-    def _rows(self, clip: Clip, name: str, clip_id: str) -> tuple[np.ndarray, int]:
+    def _rows(self, clip: Clip, name: str, clip_id: str, is_wordless: bool = False) -> tuple[np.ndarray, int]:
         """A modality's unscaled rows, per word where the model needs that, and the count of values repaired."""
         what, kind = f"The {name} of clip {clip_id!r}", self.row_kinds.get(name)
         rows = with_width(as_rows(clip.get(name), what), self.feature_dims[name], what, "the model takes")
@@ -260,7 +279,17 @@ class MMBertProcessor(Shareable, ProcessorMixin):
             rows, repaired = repair(rows)
         if kind == "clip" and len(rows) > 1:
             raise InputError(f"{what} has {len(rows)} rows, but the model was trained on {ROW_KINDS[kind]}.")
-        return rows_per_word(rows, kind, clip, name, f"clip {clip_id!r}") if self.word_aligned else rows, repaired
+        if not self.word_aligned:
+            return rows, repaired
+        if is_wordless:  # one row, for the blank word
+            return rows.sum(axis=0, keepdims=True) / max(int(present(rows).sum()), 1), repaired
+        return rows_per_word(rows, kind, clip, name, f"clip {clip_id!r}"), repaired
+
+
+def text_of(clip: Clip, clip_id: str) -> str:
+    if not isinstance(clip.get("text"), str):
+        raise InputError(f"The text of clip {clip_id!r} must be a string, not {clip.get('text')!r}.")
+    return clip["text"]
 
 
 def _id_of(clip: Clip, index: int) -> str:
