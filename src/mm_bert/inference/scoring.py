@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict, Unpack
 
@@ -19,7 +20,7 @@ from ..threads import map_on_threads
 from .batching import batches_by_length, token_budget, windows
 from .feature_checks import check_features
 from .modes import evaluating
-from .prediction import Prediction
+from .prediction import Prediction, reason_for_no_score
 from .unlike_features import FeatureWatch
 
 ModelRunner = Callable[[Iterable[list[Encoded]]], np.ndarray]  # stands in for `score_encoded`
@@ -39,9 +40,10 @@ def predict(
     """The scores of a dataset or a list of clips, in their order.
 
     They are (clips,) for one number. Otherwise they are (clips, outputs), in the order of `config.id2label`, and
-    those of classes and labels are probabilities.
+    those of classes and labels are probabilities. These are what metrics need: every clip is scored, and numbers are
+    not clipped to their scale.
     """
-    return np.array([each.scores for each in score_clips(model, processor, clips, None, **options)])
+    return _scores_and_notes(model, processor, clips, None, options, for_results=False)[0]
 
 
 def score_clips(
@@ -51,11 +53,28 @@ def score_clips(
     run_model: ModelRunner | None = None,
     **options: Unpack[ScoringOptions],
 ) -> list[Prediction]:
+    """A result for each clip. One that gives the model nothing to go by has a `reason` in place of scores."""
+    scores, results = _scores_and_notes(model, processor, clips, run_model, options, for_results=True)
+    in_turn = iter(scores)
+    return [each if each.reason else replace(each, scores=next(in_turn)) for each in results]
+
+
+def _scores_and_notes(
+    model: MMBertPreTrainedModel,
+    processor: MMBertProcessor,
+    clips: Any,
+    run_model: ModelRunner | None,
+    options: ScoringOptions,
+    for_results: bool,
+) -> tuple[np.ndarray, list[Prediction]]:
+    """The scores of the clips that have them, and for every clip a result that lacks only its scores."""
     if unknown := [name for name in options if name not in ScoringOptions.__annotations__]:
         raise TypeError(f"There is no option {unknown[0]!r}. Choose from {', '.join(ScoringOptions.__annotations__)}.")
     without = options.get("without", ())
     check_features(processor, clips, without)
     check_strategies(True, options.get("truncation"))
+    reasons: list[str | None] = []
+    reason_of = partial(reason_for_no_score, processor=processor, ignored=model.config.ignored_modalities)
     report, watch = InputReport(), FeatureWatch(processor)
     ids: list[Any] = []
 
@@ -63,23 +82,34 @@ def score_clips(
         for chunk in iter_chunks(clips):
             numbered = [{"id": len(ids) + index, **clip, **dict.fromkeys(without)} for index, clip in enumerate(chunk)]
             ids.extend(clip.get("id") for clip in chunk)
-            encoded = processor.encode(numbered, report, options.get("truncation"), options.get("max_length"))
+            encoded = processor.encode(
+                numbered,
+                report,
+                options.get("truncation"),
+                options.get("max_length"),
+                drop_unreadable_text=for_results,
+            )
             if not options.get("allow_unlike_features"):
                 watch.add(numbered, encoded)
-            yield encoded
+            own_reasons = [reason_of(clip) if for_results else None for clip in report.clips[len(reasons) :]]
+            reasons.extend(own_reasons)
+            yield [inputs for inputs, reason in zip(encoded, own_reasons, strict=True) if reason is None]
 
     new_bar = partial(tqdm, total=len(clips), desc="Scoring", unit="clip", leave=False, disable=None)
     with new_bar() if options.get("progress") else nullcontext() as bar:
         chunks = encoded_chunks()
         scores = run_model(chunks) if run_model else score_encoded(model, processor, chunks, bar)
-    report.require_known_language()
+    if not for_results or (all(reasons) and all(clip.is_foreign for clip in report.clips)):
+        report.require_known_language()
     watch.finish()
     report.warn()
     target = model.config.target
     always = [WORDS_ALONE] if isinstance(model, TextClassifier) else []
-    return [
-        Prediction(target, own, clip_id, clip.missing, always + clip.warnings + watch.warnings_of(position))
-        for position, (own, clip_id, clip) in enumerate(zip(scores, ids, report.clips, strict=True))
+    return scores, [
+        Prediction(target, None, clip_id, clip.missing, reason=reason)
+        if reason
+        else Prediction(target, None, clip_id, clip.missing, always + clip.warnings + watch.warnings_of(position))
+        for position, (clip_id, clip, reason) in enumerate(zip(ids, report.clips, reasons, strict=True))
     ]
 
 
