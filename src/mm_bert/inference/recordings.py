@@ -84,8 +84,6 @@ class RecordingScorer:
         place = {key: clip[key] for key in ("start", "end", "speaker")}
         utterance = replace(scored, id=None, text=clip["transcript"], **place)
         heard = set(self.processor.feature_dims) - {*scored.missing, *self.model.config.ignored_modalities}
-        if not clip["text"] and self.processor.uses_text:
-            utterance.missing = ["text", *scored.missing]
         if clip["misfit"]:
             utterance.warnings.append(clip["misfit"])
         if clip["language"] != self.language:
