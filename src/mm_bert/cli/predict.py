@@ -53,9 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
     splits_channels = options.get("channel") == "each"
     if splits_channels:
         del options["channel"]
-    jobs = [
-        job for some in load_each(partial(jobs_of, processor=processor), arguments.inputs, options) for job in some
-    ]
+    # A row of text can fail too, so --skip-failed suits any input.
+    by_input = load_each(partial(jobs_of, processor=processor), arguments.inputs, options, ["skip_failed"])
+    jobs = [job for some in by_input for job in some]
     if not any(isinstance(job, RecordingJob) for job in jobs) and (splits_channels or arguments.reads):
         raise InputError("--channel each and --language have no effect without recordings. Leave them out.")
     if splits_channels:
@@ -67,19 +67,21 @@ def run(arguments: argparse.Namespace) -> None:
         failed = _Run(Predictor(model, processor, arguments.reads), arguments, journal).score(jobs)
     if arguments.output:
         print(arguments.output)
-    if len(jobs) == len(failed) == 1:
+    if not failed:
+        return
+    inputs = sum(len(Wholes(job.clips).ids) if isinstance(job, ClipsJob) else 1 for job in jobs)
+    if inputs == 1:
         raise InputError(failed[0].reason)
-    if failed:
-        raise InputError(
-            f"{len(failed)} of {len(jobs)} inputs could not be scored: {name_some([each.id for each in failed])}."
-        )
+    raise InputError(
+        f"{len(failed)} of {inputs} inputs could not be scored: {name_some([each.id for each in failed])}."
+    )
 
 
 def _check(arguments: argparse.Namespace) -> None:
     if not arguments.inputs and not arguments.text:
         raise InputError("There is nothing to score. Give a recording, a folder, a data file, or --text.")
     if not arguments.inputs:
-        refuse_data_options(arguments, "--text")
+        refuse_data_options(arguments, "--text", allowed=["skip_failed"])
     if arguments.output and arguments.json:
         raise InputError("--json has no effect beside --output. Name a .jsonl file.")
     if arguments.output:
@@ -106,16 +108,18 @@ class _Run:
                 failed += self._score_recordings(some, is_alone=len(jobs) == 1)
             else:
                 for job in some:
-                    self._score_clips(job)
+                    failed += self._score_clips(job)
         return failed
 
-    def _score_clips(self, job: ClipsJob) -> None:
+    def _score_clips(self, job: ClipsJob) -> list[Prediction]:
         predictions, wholes = self.predictor(job.clips, **self.options | {"progress": True}), Wholes(job.clips)
         texts = wholes.of_firsts(column_of(job.clips, "text"))
         for prediction, text, cells in zip(predictions, texts, job.cells or [{}] * len(texts), strict=True):
             self._report(
                 replace(prediction, text=text) if self.journal and not prediction.utterances else prediction, cells
             )
+        is_skipped = getattr(self.arguments, "skip_failed", False)
+        return [each for each in predictions if each.scores is None and not is_skipped]
 
     def _score_recordings(self, jobs: list[RecordingJob], is_alone: bool) -> list[Prediction]:
         journal, failed = self.journal, []
