@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..targets.number import Number
 from ..typed_values import as_text
 from .prediction import Prediction
 
@@ -23,7 +24,9 @@ def _row(whole: Prediction, part: Prediction, by_utterance: bool) -> dict[str, A
     row["transcript"] = " ".join(filter(None, [part.text, *(each.text for each in part.utterances)]))
     target = whole.target
     # A row with no score has the same columns, so that the first row does not decide their order.
-    scores = np.zeros(len(target.names)).squeeze() if part.scores is None else part.scores
+    scores = part.scores
+    if scores is None:
+        scores = np.zeros(() if isinstance(target, Number) else len(target.names))
     results = {"prediction": target.result(scores).get("label")} | target.columns(scores)
     if results["prediction"] is None:
         del results["prediction"]
