@@ -10,6 +10,7 @@ from ..models.modeling import MMBertPreTrainedModel
 from ..processing.padding import Encoded
 from ..processing.processor import Clip, MMBertProcessor
 from ..processing.report import InputReport
+from ..targets.scales import within_scale
 
 
 def scores_without(
@@ -44,4 +45,6 @@ def contributions_to(prediction: Prediction, without: Mapping[str, np.ndarray]) 
     if prediction.scores is None:
         return {}
     focus = prediction.target.strongest(prediction.scores)
-    return {name: float((prediction.scores - scores).flat[focus]) for name, scores in without.items()}
+    # The result is kept within its scale, so the scores that it is compared with must be too.
+    shown = {name: within_scale(prediction.target, scores) for name, scores in without.items()}
+    return {name: float((prediction.scores - scores).flat[focus]) for name, scores in shown.items()}
