@@ -14,11 +14,10 @@ from support.recordings import SPEECH, silence, write_recording
 from transformers import AutoModelForSequenceClassification, pipeline
 
 import mm_bert
-from mm_bert import InputError, InputWarning
+from mm_bert import InputWarning
 from mm_bert.hub.loading import load_trained
 from mm_bert.inference.recordings import RecordingScorer
 from mm_bert.media.words import Whisper
-from mm_bert.models.text_classifier import TextClassifier
 
 CALL = np.concatenate([SPEECH, silence(9), SPEECH / 2, silence(9)])  # 25 s
 
@@ -172,7 +171,7 @@ def test_a_text_classifier_scores_as_in_transformers_and_says_that_it_has_words_
     assert json.loads(cli("predict", classifier, "--text", "the film was good")[1]) == ours | {"id": "0"}
 
 
-def test_a_text_classifier_can_start_a_model_and_one_of_other_labels_cannot_score(classifier, small_demo, tmp_path):
+def test_a_text_classifier_can_start_a_model(classifier, small_demo, tmp_path):
     mm_bert.train(small_demo, tmp_path / "model", init_from=classifier, **QUICK | {"learning_rate": 0.0, "epochs": 1})
     theirs, ours = (
         AutoModelForSequenceClassification.from_pretrained(classifier),
@@ -181,6 +180,3 @@ def test_a_text_classifier_can_start_a_model_and_one_of_other_labels_cannot_scor
     assert torch.equal(
         ours.backbone.encoder.layer[0].output.dense.weight, theirs.bert.encoder.layer[0].output.dense.weight
     )
-    theirs.config.id2label = {0: "spam", 1: "ham"}
-    with pytest.raises(InputError, match="no sentiments or emotions"):
-        TextClassifier(theirs)

@@ -58,9 +58,6 @@ def test_a_long_recording_is_scored_utterance_by_utterance(scorer, tmp_path):
 )
 def test_the_result_says_what_was_missing(scorer, tmp_path, content, missing):
     result = scorer(write_recording(tmp_path / "talk.mp4", **content))
-    if scorer.processor.word_aligned and missing == ["text", "audio"]:
-        assert result["score"] is None  # with no word, there is nothing to align the face to
-        return
     assert result.get("missing") == missing and np.isfinite(result["score"])
 
 

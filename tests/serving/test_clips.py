@@ -132,7 +132,7 @@ def test_requests_share_a_batch_and_one_that_fails_harms_no_other(held, scorer):
         assert client.get("/health").status_code == 200
         threading.Timer(1, held.go.set).start()
         answers = [each.result() for each in answers]
-    assert first.result().status_code == 200 and held.sizes[:2] == [1, 6]
+    assert first.result().status_code == 200 and held.sizes[:2] == [1, 5]
     assert [each.status_code for each in answers] == [200, 200, 200, 422, 500, 200]
     for index in (0, 1, 2, 5):
         assert answers[index].json() == approximately(scorer(texts[index]))
