@@ -23,7 +23,7 @@ def scores(results):
 @pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 def test_a_clip_a_list_and_a_dataset_give_the_same_results(scorer, small_demo):
     dataset = small_demo["test"]
-    expected = mm_bert.predict(scorer.model, scorer.processor, dataset).tolist()
+    expected = mm_bert.predict(scorer.model, scorer.processor, dataset).clip(-3, 3).tolist()
     assert expected == scores(scorer(dataset)) and expected == scores(scorer(clip for clip in dataset))
     assert scorer(dataset[0]).keys() == {"id", "score", "label"}
 
