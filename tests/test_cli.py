@@ -43,7 +43,7 @@ def test_predict_gives_json_lines_in_the_order_of_the_data(cli, trained):
     clips = mm_bert.load_clips("demo")
     lines = [json.loads(line) for line in cli("predict", trained, "demo")[1].splitlines()]
     assert [line["id"] for line in lines] == list(clips["id"])
-    expected = mm_bert.predict(*load_trained(str(trained)), clips)
+    expected = mm_bert.predict(*load_trained(str(trained)), clips).clip(-3, 3)
     assert [line["score"] for line in lines] == pytest.approx(expected, abs=1e-5)
 
 

@@ -112,7 +112,7 @@ def test_the_example_pushes_pulls_and_predicts(hub, trained):
         sys.executable, ROOT / "examples/push_pull_predict.py", trained, "user/example", "demo", env=hub.environment
     )
     scores = [ast.literal_eval(line)["score"] for line in printed.splitlines()]
-    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), mm_bert.load_clips("demo")))
+    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), mm_bert.load_clips("demo")).clip(-3, 3))
 
 
 def test_a_corpus_downloads_by_name_and_is_read_only_with_mmsas_hash(hub, backbone, tmp_path):

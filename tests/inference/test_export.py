@@ -79,7 +79,7 @@ def test_every_interface_runs_an_export(exported, trained, small_demo, cli, tmp_
     clips = small_demo["test"]
     expected = mm_bert.predict(*load_trained(str(trained)), clips)
     scorer = pipeline("multimodal-sentiment", model=str(exported))
-    assert_close([result["score"] for result in scorer(clips)], expected)
+    assert_close([result["score"] for result in scorer(clips)], expected.clip(-3, 3))
     scorer.save_pretrained(tmp_path)
     model, processor = AutoModel.from_pretrained(tmp_path), AutoProcessor.from_pretrained(tmp_path)
     batch = processor(text=clips["text"][:], audio=clips["audio"][:], vision=clips["vision"][:])
@@ -151,4 +151,4 @@ def test_an_export_is_pushed_and_scores_from_the_hub(exported, trained, demo, tm
     with stand_in_hub(tmp_path) as hub:
         kind, scores = run_python(code, exported, env=hub.environment)
     assert kind == "ExportedModel"
-    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), demo["test"]))
+    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), demo["test"]).clip(-3, 3))
