@@ -50,13 +50,13 @@ from .telemetry import turn_off_telemetry
 
 if TYPE_CHECKING:
     from .comparison.run import compare
-    from .data.inspection import inspect_dataset
     from .data.loading import load_clips, load_dataset
     from .distillation.run import distill
     from .evaluation.metric_module import SentimentMetric
     from .evaluation.scoring import evaluate, evaluate_in_detail
     from .onnx.export import export
     from .training.arguments import TrainingArguments
+    from .training.data_checks import inspect_dataset
     from .training.lora import with_lora
     from .training.new_model import new_model
     from .training.run import train
@@ -89,7 +89,7 @@ _LAZY_MODULES = {
     "evaluate": "evaluation.scoring",
     "evaluate_in_detail": "evaluation.scoring",
     "export": "onnx.export",
-    "inspect_dataset": "data.inspection",
+    "inspect_dataset": "training.data_checks",
     "load_clips": "data.loading",
     "load_dataset": "data.loading",
     "new_model": "training.new_model",

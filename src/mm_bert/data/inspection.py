@@ -77,11 +77,6 @@ class Inspection:
         return list(dict.fromkeys(notes + notes_on_splits(data, facts, self.target, self.overlaps)))
 
 
-def inspect_dataset(source: Any, label_range: Sequence[float] | None = None, **options: Any) -> dict[str, Any]:
-    """The report on a source, without the checks that need a tokenizer."""
-    return Inspection(source, label_range, options).report()
-
-
 def _refusal[Subject](check: Callable[[Subject], None], subject: Subject) -> list[str]:
     try:
         check(subject)

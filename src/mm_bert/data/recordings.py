@@ -53,7 +53,10 @@ def plan_extraction(corpus: Corpus, options: ReadOptions) -> list[str] | None:
             corpus.notes.append(f"Only the text is loaded, because {problem} Use --skip-missing to load the others.")
             return None
         rest = ",".join(["text", *(name for name in MODALITIES if name in corpus.array_columns)])
-        raise InputError(f"{problem} Add the files, or use --skip-missing, or --modalities {rest} to do without them.")
+        raise InputError(
+            f"{problem} Add the files, or name their folder with --recordings. To do without them, use --skip-missing "
+            f"or --modalities {rest}."
+        )
     _leave_out(corpus, missing, "their files are missing")
     return modalities
 

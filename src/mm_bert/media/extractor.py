@@ -127,7 +127,7 @@ class Extractor:
 
     def words_to_time(self, text: str) -> list[str]:
         """The words that a clip's `word_times` are those of."""
-        return split_words(text)
+        return split_words(text) if self.settings.method >= 3 else text.split()  # a saved model keeps its features
 
     def times_between_spaces(self, text: str, word_times: np.ndarray) -> np.ndarray:
         """From a clip's `word_times`, those of `text.split()`, for a user who has split the words already."""

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..processing.features import MODALITIES
 from ..settings import check_settings, setting
 
-METHOD = 2  # goes up when the same settings would give other features
+METHOD = 3  # goes up when the same settings would give other features
 FOREIGN_FEATURES = (
     "The model was trained on ready-made features, such as COVAREP's or Facet's, which mm_bert cannot compute from a "
     "recording. Give features from the same extractors, or train a model on recordings."

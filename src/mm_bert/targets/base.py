@@ -269,6 +269,8 @@ def refuse_label_range(label_range: Sequence[float] | None, task: str) -> None:
 
 def as_float(label: Any) -> float | None:
     """None for what is not one finite number."""
+    if isinstance(label, str) and "_" in label:  # Python would read 1_1 as 11
+        return None
     try:
         number = float(label)
     except TypeError, ValueError, OverflowError:

@@ -21,7 +21,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from ...errors import InputError, name_some
 from ...failed_downloads import refuse_failed_download
 from ...media.recording import RECORDING_KEYS
-from ...media.subtitles import SUBTITLE_SUFFIXES, read_cues
+from ...media.subtitles import SUBTITLE_SUFFIXES, holds_segments, read_cues
 from ...outputs import naming_full_disk
 from ...results_files import without_formula_guard
 from ...text_files import read_text
@@ -154,6 +154,8 @@ def _under_header(
 
 
 def _json(path: Path, known_columns: HeaderTest) -> Table:
+    if path.suffix.lower() == ".json" and holds_segments(path):
+        return _subtitles(path, known_columns)
     return table_of_records("JSON Lines table", list(read_records(path, known_columns).items()))
 
 
