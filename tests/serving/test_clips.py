@@ -10,7 +10,7 @@ from support.server import approximately, serving, wait_until
 from transformers import pipeline
 
 import mm_bert
-from mm_bert.serving import gate
+from mm_bert.serving import body_limits
 from mm_bert.serving.arguments import ServingArguments
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
@@ -31,23 +31,6 @@ def client(scorer):
 def clips(demo):
     keys = ("id", "text", "audio", "vision")
     return [{key: clip[key] for key in keys} for clip in demo["test"].with_format(None).select(range(12))]
-
-
-@pytest.fixture
-def held(trained):
-    """A predictor whose model waits to be let go, and notes the size of each batch."""
-    predictor = mm_bert.Predictor.from_pretrained(trained)
-    predictor.go, predictor.sizes = threading.Event(), []
-
-    def hold(model, args, inputs):
-        predictor.sizes.append(len(inputs["input_ids"]))
-        predictor.go.wait(30)
-        if inputs["input_ids"].shape[1] == 9:
-            raise RuntimeError("out of memory")
-
-    predictor.model.register_forward_pre_hook(hold, with_kwargs=True)
-    yield predictor
-    predictor.go.set()
 
 
 def post(client, inputs, **more):
@@ -87,7 +70,15 @@ def test_a_request_cannot_name_a_file(client, scorer, videos):
     assert "cannot name a file" in post(client, {"path": file}).json()["error"]
     for hidden in ({"audio": {"path": file}}, {"clip": {"path": file}}, {"recording": file}, {"vision": file}):
         assert post(client, hidden).status_code == 422
-    assert post(client, {"text": "good", "clip": {"path": file}}).json() == approximately(scorer("good"))
+        assert post(client, {"text": "good", **hidden}).status_code == 422
+
+
+def test_the_server_drops_no_key_before_the_predictor_has_checked_it(client, monkeypatch):
+    def refuse(given, feature_columns):
+        raise mm_bert.InputError(", ".join(given))
+
+    monkeypatch.setattr("mm_bert.serving.schema.as_input", refuse)
+    assert post(client, {"text": "good", "text_pair": "bad"}).json() == {"error": "text, text_pair"}
 
 
 @pytest.mark.parametrize(
@@ -97,6 +88,10 @@ def test_a_request_cannot_name_a_file(client, scorer, videos):
         ('{"inputs": "\\ud800"}', 400, "not valid JSON"),
         ("[" * 10_000, 400, "not valid JSON"),
         ({"input": "good"}, 422, "input"),
+        ('{"inputs": {"text": "good", "\\ud800": 1}}', 400, "not valid JSON"),
+        ({"inputs": [1, 2]}, 422, "inputs"),
+        ({"inputs": {"text": "good", "words": [1, 2]}}, 422, "words.0"),
+        ({"inputs": {"raw": [[0.1] * 9] * 3 + [None], "sampling_rate": 16000}}, 422, "raw.0"),
         ({"inputs": 3}, 422, "inputs"),
         ({"inputs": ["good", None]}, 422, "inputs.1"),
         ({"inputs": {"text": 3}}, 422, "text"),
@@ -151,7 +146,7 @@ def test_a_full_queue_answers_429_and_then_empties(held):
 
 @pytest.mark.parametrize("hangs_up", [True, False])
 def test_a_caller_that_stalls_or_hangs_up_loses_its_place(scorer, hangs_up, monkeypatch):
-    monkeypatch.setattr(gate, "LONGEST_PAUSE", 0.2)
+    monkeypatch.setattr(body_limits, "LONGEST_PAUSE", 0.2)
     with serving(scorer.predictor, max_requests=1) as client:
         caller = socket.create_connection(("127.0.0.1", client.base_url.port))
         caller.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{")

@@ -1,25 +1,22 @@
-"""Uploads, and the page in a browser."""
+"""Uploads and waveforms."""
 
-import csv
-import shutil
 import socket
-import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from support.recordings import SPEECH, write_recording
 from support.server import approximately, serving, wait_until
 from transformers import pipeline
 
+from mm_bert import InputError, threads
 from mm_bert.inference.recordings import RecordingScorer
+from mm_bert.media.extractor import Extractor
 from mm_bert.media.utterances import Stretch
 from mm_bert.serving import service
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-FAKE_CAMERA = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 
 @pytest.fixture(scope="module")
@@ -31,18 +28,6 @@ def scorer(hears_and_sees):
 def client(scorer):
     with serving(scorer.predictor, max_minutes=0.5, max_upload_mb=5) as client:
         yield client
-
-
-@pytest.fixture
-def video(videos):
-    return videos.with_name("2.mp4")
-
-
-@pytest.fixture(autouse=True)
-def kept(tmp_path, monkeypatch):
-    """Lists the uploads that are on disk."""
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    return lambda: list(tmp_path.glob("mm-bert-upload-*"))
 
 
 def upload(client, file, name=None, **fields):
@@ -78,6 +63,18 @@ def test_a_bad_upload_is_told_its_fault(client, video, tmp_path, kept):
     assert not kept()
 
 
+def test_every_message_has_the_callers_name_for_the_file(client, video, monkeypatch):
+    monkeypatch.setattr(Extractor, "misfit", lambda self, recording, text: f"{recording} does not fit.")
+    answer = upload(client, video, "my talk.mp4", text="good").json()
+    assert "my talk.mp4 does not fit." in set(answer["warnings"]) & set(answer["utterances"][0]["warnings"])
+
+    def refuse(self, given, watcher):
+        raise InputError(f"{given['recording'].file.name} ends in {given['recording'].file.suffix}")
+
+    monkeypatch.setattr(RecordingScorer, "stretches", refuse)
+    assert upload(client, video, "call.ulaw").json() == {"error": "call.ulaw ends in .ulaw"}
+
+
 def test_extractors_that_cannot_be_loaded_are_no_fault_of_the_callers(client, video, monkeypatch):
     def offline(*given):
         raise OSError("no connection")
@@ -105,73 +102,40 @@ def endless(monkeypatch):
     return extracted
 
 
-def test_a_long_recording_holds_up_nothing_and_stops_when_its_caller_leaves(client, videos, endless, kept):
+@pytest.mark.parametrize("kind", ["upload", "page", "waveform"])
+def test_a_long_recording_holds_up_nothing_and_stops_when_its_caller_leaves(client, videos, endless, kept, kind):
     form = {"files": {"file": videos.with_name("7.mp4").read_bytes()}, "data": {"text": "long"}}
-    request = client.build_request("POST", "/predict", **form)
+    waveform = {"json": {"inputs": {"raw": SPEECH[:32000].tolist(), "sampling_rate": 16000, "text": "long"}}}
+    route = "/show/recording" if kind == "page" else "/predict"
+    request = client.build_request("POST", route, **(waveform if kind == "waveform" else form))
     head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
     with socket.create_connection(("127.0.0.1", client.base_url.port)) as caller:
-        caller.sendall(f"POST /predict HTTP/1.1\r\n{head}\r\n".encode() + request.read())
+        caller.sendall(f"POST {route} HTTP/1.1\r\n{head}\r\n".encode() + request.read())
         wait_until(lambda: endless)
         assert client.post("/predict", json={"inputs": "good"}).status_code == 200
-        assert upload(client, videos.with_name("0.mp4")).status_code == 200
-        assert len(kept()) == 1
+        assert upload(client, videos.with_name("0.mp4"), text="good").status_code == 200
+        assert len(kept()) == (kind != "waveform")
     wait_until(lambda: not kept())
-    assert upload(client, videos.with_name("7.mp4")).status_code == 200  # it waits for the same lane
+    assert upload(client, videos.with_name("7.mp4"), text="good").status_code == 200  # it waits for the same lane
     assert len(endless) < 10_000
 
 
-@pytest.fixture
-def page(client):
-    if CHROMIUM is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET + FAKE_CAMERA)
-        page, faults, addresses = browser.new_page(viewport={"width": 360, "height": 740}), [], []
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: addresses.append(request.url.removeprefix("blob:")))
-        page.goto(str(client.base_url))
-        expect.set_options(timeout=30_000)
-        yield page
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        browser.close()
-    assert not faults
-    assert all(each.startswith((str(client.base_url), "data:")) for each in addresses)
+def test_every_use_of_a_device_for_one_thread_is_within_a_turn(client, scorer, video, monkeypatch):
+    """The CPU stands in for Apple's GPU."""
+    monkeypatch.setitem(threads.DEVICE_LOCKS, "cpu", lock := threading.RLock())
+    uses, extract = [], Extractor.__call__
 
+    def note(user):
+        uses.append((user, lock._is_owned()))
 
-def test_the_page_goes_from_an_upload_to_its_timeline(page, scorer, video, monkeypatch, tmp_path):
-    words = "=the film <img src=x>"
-    monkeypatch.setattr(
-        RecordingScorer, "stretches", lambda self, given, watcher: [Stretch(given["recording"], words)]
-    )
-    expected = scorer(video)
-    page.set_input_files("#file", video)
-    expect(page.locator(".chart rect")).to_have_count(1)
-    expect(page.locator("#result h2")).to_contain_text(f"{expected['score']:+.2f}")
-    expect(page.locator(".transcript")).to_contain_text(words)
-    voice = expected["score"] - scorer(video, without=["audio"])["score"]
-    expect(page.locator(".contributions")).to_contain_text(f"voice{voice:+.2f}")
-
-    page.click(".transcript button")
-    expect(page.locator(".playhead")).to_have_attribute("visibility", "visible")
-    with page.expect_download() as download:
-        page.click("#csv")
-    [row] = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines())
-    assert (row["id"], row["transcript"]) == (video.name, f"'{words}")
-    assert float(row["score"]) == pytest.approx(expected["score"], abs=1e-4)
-
-
-def test_the_page_takes_a_sentence_and_the_camera_and_shows_errors(page, scorer):
-    page.fill("#text", "the film was good")
-    page.keyboard.press("Enter")
-    expect(page.locator("#result h2")).to_contain_text(f"{scorer('the film was good')['score']:+.2f}")
-
-    page.set_input_files("#file", {"name": "<b>.wav", "mimeType": "audio/wav", "buffer": b"no sound"})
-    expect(page.locator("#error")).to_contain_text("<b>.wav is damaged")
-
-    page.click("#camera")
-    expect(page.locator("#stop")).to_be_visible()
-    page.wait_for_timeout(1200)
-    page.click("#stop")
-    expect(page.locator(".transcript button")).to_have_count(1)
-    expect(page.locator("#error")).to_be_hidden()
+    monkeypatch.setattr(Extractor, "__call__", lambda *given: note("extractor") or extract(*given))
+    waveform = {"raw": SPEECH[:16000].tolist(), "sampling_rate": 16000, "text": "good"}
+    with scorer.model.register_forward_pre_hook(lambda *_: note("model")), ThreadPoolExecutor(4) as pool:
+        answers = [
+            pool.submit(client.post, "/predict", json={"inputs": "good"}),
+            pool.submit(client.post, "/predict", json={"inputs": waveform}),
+            pool.submit(client.post, "/show/recording", files={"file": video.read_bytes()}, data={"text": "good"}),
+            pool.submit(upload, client, video, text="good"),
+        ]
+        assert [each.result().status_code for each in answers] == [200] * 4
+    assert set(uses) == {("extractor", True), ("model", True)}

@@ -69,7 +69,8 @@ class Predictor:
         for_clips: ScoringOptions = {**options, "without": without + missing}
         scored = iter(score_clips(self.model, self.processor, clips, self.run_model, **for_clips))
         recordings = [each for each in inputs if "recording" in each]
-        heard = iter(list(map_on_threads(partial(self.score_recording, **options), recordings, self.model.device)))
+        score = partial(self.score_recording, **options)
+        heard = iter(list(map_on_threads(score, recordings, self.model.device, takes_turns=False)))
         return [next(heard if "recording" in each else scored) for each in inputs]
 
     def stream(self, inputs: Iterable[Any], **options: Unpack[ScoringOptions]) -> Iterator[Prediction]:
@@ -91,7 +92,7 @@ class Predictor:
     ) -> Prediction:
         """`given` has a `recording`, and may have its `text` and features."""
         require_extractors(self.processor, [*options.get("without", ()), *given])
-        scorer = self.recording_scorer
+        scorer, watcher = self.recording_scorer, watcher or Watcher()
         return scorer.score(scorer.stretches(given, watcher), given, watcher, **options)
 
 

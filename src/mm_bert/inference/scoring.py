@@ -1,6 +1,6 @@
 """The one batched scoring of clips, which training, evaluation and the predictor share."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from typing import Any, TypedDict, Unpack
@@ -13,14 +13,16 @@ from ..data.access import iter_chunks
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.text_classifier import WORDS_ALONE, TextClassifier
 from ..processing.padding import Encoded, check_strategies
-from ..processing.processor import MMBertProcessor
+from ..processing.processor import Clip, MMBertProcessor
 from ..processing.report import InputReport
-from ..threads import map_on_threads
+from ..threads import map_on_threads, stop_if_abandoned
 from .batching import batches_by_length, token_budget, windows
 from .feature_checks import check_features
 from .modes import evaluating
 from .prediction import Prediction
 from .unlike_features import FeatureWatch
+
+LETTERS_AT_ONCE = 200_000  # a tokenizer needs about 100 bytes for each letter of a text without spaces
 
 ModelRunner = Callable[[Iterable[list[Encoded]]], np.ndarray]  # stands in for `score_encoded`
 
@@ -60,7 +62,8 @@ def score_clips(
     ids: list[Any] = []
 
     def encoded_chunks() -> Iterator[list[Encoded]]:
-        for chunk in iter_chunks(clips):
+        for chunk in _chunks_to_encode(clips):
+            stop_if_abandoned()
             numbered = [{"id": len(ids) + index, **clip, **dict.fromkeys(without)} for index, clip in enumerate(chunk)]
             ids.extend(clip.get("id") for clip in chunk)
             encoded = processor.encode(numbered, report, options.get("truncation"), options.get("max_length"))
@@ -81,6 +84,13 @@ def score_clips(
         Prediction(target, own, clip_id, clip.missing, always + clip.warnings + watch.warnings_of(position))
         for position, (own, clip_id, clip) in enumerate(zip(scores, ids, report.clips, strict=True))
     ]
+
+
+def _chunks_to_encode(clips: Any) -> Iterator[Sequence[Clip]]:
+    """Very long texts are encoded one at a time, to keep memory flat."""
+    for chunk in iter_chunks(clips):
+        letters = sum(len(text) for clip in chunk if isinstance(text := clip.get("text"), str))
+        yield from [chunk] if letters <= LETTERS_AT_ONCE else ([clip] for clip in chunk)
 
 
 def score_encoded(

@@ -1,17 +1,21 @@
 """What a caller may see of a recording while it is scored."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from ..processing.processor import Clip
+from ..threads import stop_if_abandoned
 from .prediction import Prediction
 
 
-class Watcher(Protocol):
-    """Follows the scoring of a recording, and may raise to stop it."""
+class Watcher:
+    """Subclass this to follow the scoring of a recording. A method may raise to stop it."""
 
-    def on_listening(self) -> None: ...
+    def on_listening(self) -> None:
+        """A block of sound is about to be searched for speech."""
+        stop_if_abandoned()
 
-    def on_extracted(self, done: int, total: int) -> None: ...
+    def on_extracted(self, done: int, total: int) -> None:
+        """One more utterance has its words and features."""
 
-    def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None: ...
+    def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None:
+        """Some more utterances have their scores."""

@@ -1,9 +1,9 @@
 """The server's routes."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
@@ -16,6 +16,7 @@ from ..inference.predictor import Predictor
 from ..jsonfiles import to_json
 from .arguments import ServingArguments
 from .gate import Gate, error_response, is_upload
+from .lanes import until_hang_up
 from .openapi import PREDICT, add_schemas
 from .page import add_page
 from .service import Job, Service
@@ -46,12 +47,9 @@ def create_app(predictor: Predictor, arguments: ServingArguments | None = None) 
     @app.post("/predict", openapi_extra=PREDICT)
     async def predict(request: Request) -> Response:
         """Scores sentences, clips with features, or an uploaded recording. The results are the pipeline's."""
-        if is_upload(request.headers):
-            found: Any = await _score_upload(service, request)
-        else:
-            found = await service.score_json(await request.body())
-        results = [each.to_dict() for each in found] if isinstance(found, list) else found.to_dict()
-        return Response(to_json(results), media_type="application/json")
+        found = await (_score_upload(service, request) if is_upload(request.headers) else service.score_json(request))
+        text = await asyncio.to_thread(_as_json_list, found) if isinstance(found, list) else to_json(found.to_dict())
+        return Response(text, media_type="application/json")
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -64,13 +62,13 @@ def create_app(predictor: Predictor, arguments: ServingArguments | None = None) 
 
 
 async def _score_upload(service: Service, request: Request) -> Prediction:
-    async with received(request) as upload:
-        job = Job(service.predictor, upload, explains=False)
-        async with aclosing(service.follow(job)) as reports:
-            async for _ in reports:
-                if await request.is_disconnected():
-                    raise ClientDisconnect
-        return job.prediction
+    async with received(request) as upload, until_hang_up(request):
+        return await service.score_upload(Job(service.predictor, upload, explains=False))
+
+
+def _as_json_list(results: list[Prediction]) -> str:
+    """One result at a time, so that other threads can run in between."""
+    return f"[{', '.join(to_json(each.to_dict()) for each in results)}]"
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:

@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..settings import check_settings, setting
 
 TOKEN_VARIABLE = "MM_BERT_TOKEN"
+SMALL_BODY = 2**16  # bytes; a request up to this size never waits or is refused because of larger ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,8 @@ class ServingArguments:
     max_minutes: float = setting(180.0, "the longest recording", at_least=0.001)
     max_requests: int = setting(256, "the most JSON requests that wait or run at once", at_least=1)
     max_uploads: int = setting(16, "the most uploads that wait or run at once", at_least=1)
+    max_total_json_mb: float = setting(256.0, "the most JSON that waits or runs at once", at_least=0.001)
+    max_total_upload_mb: float = setting(8192.0, "the most uploaded data that waits or runs at once", at_least=0.001)
 
     def __post_init__(self) -> None:
         check_settings(self)

@@ -1,17 +1,15 @@
-"""Decides from its headers whether a request may come in, and keeps its body within the limits."""
+"""Decides from its headers whether a request may come in."""
 
 import asyncio
 import secrets
-from collections import Counter
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .arguments import ServingArguments, is_address
-
-LONGEST_PAUSE = 30  # seconds, in the sending of a body; a stalled caller must not keep its place in the queue
+from .body_limits import Exchange, Room
 
 
 def is_upload(headers: Headers) -> bool:
@@ -28,34 +26,37 @@ class Gate:
     def __init__(self, app: ASGIApp, arguments: ServingArguments) -> None:
         self.app, self.arguments, self.token = app, arguments, arguments.required_token
         self.own_names = {"localhost", *f"{arguments.host},{arguments.allowed_hosts or ''}".lower().split(",")} - {""}
-        self.inside: Counter[str] = Counter()
+        self.requests = Room("requests", arguments.max_requests, arguments.max_json_mb, arguments.max_total_json_mb)
+        self.uploads = Room("uploads", arguments.max_uploads, arguments.max_upload_mb, arguments.max_total_upload_mb)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        headers, limits = Headers(scope=scope), self.arguments
-        kind, most, megabytes = (
-            ("uploads", limits.max_uploads, limits.max_upload_mb)
-            if is_upload(headers)
-            else ("requests", limits.max_requests, limits.max_json_mb)
-        )
+        headers = Headers(scope=scope)
+        if scope["method"] != "POST":
+            try:
+                self._require_own_name(headers)
+            except HTTPException as error:
+                return await error_response(error)(scope, receive, send)
+            return await self.app(scope, receive, send)
+        exchange = Exchange(receive, send, self.uploads if is_upload(headers) else self.requests)
+        try:
+            await self._answer_post(scope, headers, exchange)
+            await exchange.finish()
+        except asyncio.CancelledError:  # the server is stopping, and the time for requests to finish is up
+            if not exchange.is_answered:
+                stopping = HTTPException(503, "The server stopped before this request was done. Send it again.")
+                await error_response(stopping)(scope, receive, send)
+
+    async def _answer_post(self, scope: Scope, headers: Headers, exchange: Exchange) -> None:
         try:
             self._require_own_name(headers)
-            if scope["method"] == "POST":
-                self._require_own_page(headers)
-                self._require_token(headers)
-                _require_size(int(headers.get("content-length", 0)), megabytes)
-                if self.inside[kind] >= most:
-                    raise HTTPException(429, f"The limit of {most} {kind} at once is reached.", {"Retry-After": "1"})
+            self._require_own_page(headers)
+            self._require_token(headers)
+            with exchange.room.place_for(exchange, int(headers.get("content-length", 0))):
+                await self.app(scope, exchange.receive, exchange.send)
         except HTTPException as error:
-            return await error_response(error)(scope, receive, send)
-        if scope["method"] != "POST":
-            return await self.app(scope, receive, send)
-        self.inside[kind] += 1
-        try:
-            await self.app(scope, _limited(receive, megabytes), send)
-        finally:
-            self.inside[kind] -= 1
+            await error_response(error)(scope, exchange.receive, exchange.send)
 
     def _require_own_name(self, headers: Headers) -> None:
         """Another site can point its name at this address, and its pages would then count as ours."""
@@ -83,27 +84,3 @@ class Gate:
         ):
             message = "The token is missing or wrong. Send it as the header Authorization: Bearer TOKEN."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
-
-
-def _require_size(size: int, megabytes: float) -> None:
-    if size > megabytes * 1e6:
-        raise HTTPException(413, f"The request is larger than the limit of {megabytes:g} MB.")
-
-
-def _limited(receive: Receive, megabytes: float) -> Receive:
-    """A body may come in chunks, with no length stated."""
-    size, is_whole = 0, False
-
-    async def receive_within_limits() -> Message:
-        nonlocal size, is_whole
-        try:
-            async with asyncio.timeout(None if is_whole else LONGEST_PAUSE):
-                message = await receive()
-        except TimeoutError:
-            raise HTTPException(408, f"No part of the request came for {LONGEST_PAUSE} s.") from None
-        size += len(message.get("body", b""))
-        is_whole = not message.get("more_body")
-        _require_size(size, megabytes)
-        return message
-
-    return receive_within_limits

@@ -14,6 +14,7 @@ ERRORS = {
     413: "The request is past a limit of size or duration",
     422: "An input cannot be scored",
     429: "The queue is full",
+    503: "The server is stopping, or cannot load its models for recordings",
 }
 PREDICT = {
     "requestBody": {
@@ -31,7 +32,8 @@ def add_schemas(app: FastAPI, needs_token: bool) -> None:
     models: Any = [(model, "validation") for model in (JsonRequest, UploadFields)]
     schemas = models_json_schema(models, ref_template="#/components/schemas/{model}")[1]["$defs"]
     form = schemas["UploadFields"]
-    form["properties"] = {"file": {"type": "string", "format": "binary"}, **form["properties"]}
+    optional = {name: _as_empty_field(field) for name, field in form["properties"].items()}
+    form["properties"] = {"file": {"type": "string", "format": "binary"}, **optional}
     form["required"] = ["file"]
     one_input = schemas["Input"]
     schemas["Input"] = {"anyOf": [{"type": "string"}, one_input]}
@@ -40,3 +42,10 @@ def add_schemas(app: FastAPI, needs_token: bool) -> None:
     if needs_token:
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         description["paths"]["/predict"]["post"]["security"] = [{"token": []}]
+
+
+def _as_empty_field(field: dict[str, Any]) -> dict[str, Any]:
+    """A form has no null, and `/docs` sends a value of its own invention for each field that has no example."""
+    not_null = field.get("anyOf", [{}])[0]
+    described = {key: value for key, value in field.items() if key not in ("anyOf", "default")}
+    return not_null | described | {"examples": [[] if field.get("type") == "array" else ""]}

@@ -1,8 +1,8 @@
 """The page at `/`, and the route that it calls."""
 
+import asyncio
 import io
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,6 +27,7 @@ from .uploads import Upload, received
 
 FOLDER = Path(__file__).parent
 TEMPLATES = templates(FOLDER / "templates")
+REPORT_EVERY = 0.25  # seconds
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; media-src blob:; "
     "img-src data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
@@ -51,7 +52,7 @@ def add_page(app: FastAPI, service: Service) -> None:
 
     @app.post("/show/sentence", include_in_schema=False)
     async def show_sentence(request: Request) -> dict[str, str]:
-        if isinstance(found := await service.score_json(await request.body()), list):
+        if isinstance(found := await service.score_json(request), list):
             raise HTTPException(422, "The page shows one input at a time.")
         return _shown(found, [])
 
@@ -69,14 +70,16 @@ async def _upload(request: Request) -> AsyncIterator[Upload]:
 
 async def _reports(service: Service, job: Job) -> AsyncIterator[dict[str, Any]]:
     """The progress, and then the result or an error."""
+    work = asyncio.create_task(service.score_upload(job))
     try:
-        async with aclosing(service.follow(job)) as reports:
-            async for progress in reports:
-                yield progress
+        while not work.done():
+            await asyncio.wait([work], timeout=REPORT_EVERY)
+            yield job.progress
+        yield await asyncio.to_thread(_shown, replace(work.result(), id=job.upload.name), job.scores_without)
     except (InputError, HTTPException) as error:
         yield {"error": error.detail if isinstance(error, HTTPException) else str(error)}
-    else:
-        yield _shown(replace(job.prediction, id=job.upload.name), job.scores_without)
+    finally:
+        work.cancel()  # the answer is cancelled when its caller hangs up
 
 
 def _shown(whole: Prediction, scores_without: Sequence[dict[str, np.ndarray]]) -> dict[str, str]:

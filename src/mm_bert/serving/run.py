@@ -1,9 +1,13 @@
 """`serve`: from a model to a running server."""
 
 import logging
+import os
 import signal
 import socket
+import sys
+import time
 import warnings
+from threading import Thread
 
 from ..errors import InputError, InputWarning
 from ..inference.predictor import Predictor
@@ -17,6 +21,9 @@ except ModuleNotFoundError as error:
     raise InputError(f'A server needs {error.name}. Install the extra: pip install "mm_bert[serve]".') from error
 
 GRACE = 20  # seconds, for the requests under way to finish after SIGTERM
+TIDYING_UP = 2  # further seconds, in which the remaining requests are refused and their uploads deleted
+# The event loop waits this long for a busy thread at each read of a socket. Python's 5 ms add up over many callers.
+SWITCH_INTERVAL = 0.0005  # seconds
 LOGGER = logging.getLogger(__name__)
 
 
@@ -37,4 +44,14 @@ def serve(predictor: Predictor, arguments: ServingArguments) -> None:
     signal.signal(signal.SIGTERM, server.handle_exit)
     host = f"[{arguments.host}]" if family == socket.AF_INET6 else arguments.host
     LOGGER.info("Serving at http://%s:%d", host, listener.getsockname()[1])
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    Thread(target=_exit_in_time, args=(server,), daemon=True).start()
     server.run([listener])
+
+
+def _exit_in_time(server: uvicorn.Server) -> None:
+    """Python waits for its threads before it exits, and one may be in a step that never ends, such as a download."""
+    while not server.should_exit:
+        time.sleep(0.1)
+    time.sleep(GRACE + TIDYING_UP)
+    os._exit(0)

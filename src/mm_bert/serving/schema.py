@@ -1,18 +1,23 @@
 """What a JSON request may hold. Nothing in it can name a file or a URL."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, model_validator
-from pydantic_core import from_json
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, WrapValidator, model_validator
 from starlette.exceptions import HTTPException
 
 from ..inference.inputs import as_input
+from .json_bodies import parse_json
 
 LONGEST_TEXT = 100_000  # characters
 
+# To check an array as a list would make a Python object of each of its numbers.
+ARRAY_AS_IT_IS = WrapValidator(lambda value, check: value if isinstance(value, np.ndarray) else check(value))
+
 Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
-Rows = Annotated[list[Any], Field(description="rows of numbers, all of one width")]
+Rows = Annotated[list[Any], Field(description="rows of numbers, all of one width"), ARRAY_AS_IT_IS]
+Samples = Annotated[list[float], Field(fail_fast=True), ARRAY_AS_IT_IS]
 
 
 class Input(BaseModel):
@@ -20,36 +25,42 @@ class Input(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
-    id: str | int | None = None
+    id: Text | int | None = None
     text: Text | None = None
-    words: list[Text] | None = None
+    words: Annotated[list[Text], Field(fail_fast=True)] | None = None
     word_times: Rows | None = None
     audio: Rows | None = None
     audio_times: Rows | None = None
     vision: Rows | None = None
     vision_times: Rows | None = None
-    raw: list[float] | None = Field(None, description="mono samples, from -1 to 1")
+    raw: Samples | None = Field(None, description="mono samples, from -1 to 1")
+    array: Samples | None = Field(None, description="the name that `datasets` has for `raw`")
     sampling_rate: int | None = None
     start: float | None = None
     end: float | None = None
+    channel: int | None = Field(None, ge=0)
 
     @model_validator(mode="before")
     @classmethod
     def from_given(cls, given: Any) -> Any:
-        if isinstance(given, Mapping) and given.keys() & {"path", "url", "bytes"}:
+        if not isinstance(given, Mapping):
+            return {"text": given} if isinstance(given, str) else given
+        if given.keys() & {"path", "url", "bytes", "recording"}:
             raise ValueError("a request cannot name a file or a URL; upload it as the multipart field 'file'")
-        return {"text": given} if isinstance(given, str) else given
+        for key, value in given.items():
+            if isinstance(value, Mapping):  # the predictor would search it for a path
+                raise ValueError(f"{key[:100]!r} cannot be an object")
+        return given
 
-    def known_values(self, headers: Collection[str]) -> dict[str, Any]:
-        """Any other key is dropped, and so is any object, which the predictor would search for a path."""
-        values = {key: value for key, value in self if key in Input.model_fields and value is not None}
-        return values | {key: value for key, value in self if key in headers and not isinstance(value, dict)}
+    def given_values(self) -> dict[str, Any]:
+        """Other keys stay, so that the predictor uses them as feature columns or names them as unknown."""
+        return {key: value for key, value in self if value is not None or key not in Input.model_fields}
 
 
 class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    without: list[Literal["audio", "vision"]] = []
+    without: list[Literal["audio", "vision"]] = Field([], fail_fast=True)
     allow_unlike_features: bool = False
     truncation: bool | None = None
     max_length: int | None = None
@@ -71,10 +82,7 @@ class JsonRequest(BaseModel):
 
     @classmethod
     def from_body(cls, body: bytes, most_inputs: int) -> JsonRequest:
-        try:
-            content = from_json(body)
-        except ValueError as error:
-            raise HTTPException(400, f"The body is not valid JSON: {error}.") from None
+        content = parse_json(body)
         inputs = content.get("inputs") if isinstance(content, dict) else None
         if isinstance(inputs, list) and len(inputs) > most_inputs:  # before each is checked, which takes long
             raise HTTPException(413, f"The request has {len(inputs)} inputs, past the limit of {most_inputs}.")
@@ -85,9 +93,8 @@ class JsonRequest(BaseModel):
 
     def as_inputs(self, feature_columns: Mapping[str, list[str]]) -> list[Mapping[str, Any]]:
         """As the predictor takes them."""
-        headers = {header for names in feature_columns.values() for header in names}
         inputs = self.inputs if isinstance(self.inputs, list) else [self.inputs]
-        return [as_input(each.known_values(headers), feature_columns) for each in inputs]
+        return [as_input(each.given_values(), feature_columns) for each in inputs]
 
 
 class UploadFields(Parameters):

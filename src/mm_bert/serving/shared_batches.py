@@ -6,7 +6,7 @@ Only the forward pass is shared. Each request is checked and encoded alone, so n
 import math
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from threading import Condition, Thread
+from threading import Condition, Event, Thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..models.encoder.packed import PACKED_MODEL_TYPES
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.padding import Encoded
 from ..processing.processor import MMBertProcessor
-from ..threads import start_workers, worker_count
+from ..threads import ABANDONED, start_workers, turn_on, worker_count
 
 CLIPS_PER_TURN = 64  # of one request; a large one takes many turns, and small ones get in between
 WORTH_A_PASS = 24  # tokens of padding, which cost a CPU as much as a further forward pass
@@ -27,6 +27,7 @@ class Waiting(NamedTuple):
     clip: Encoded
     cost: float
     scores: Future[Any]
+    abandoned: Event | None
 
 
 class SharedBatches:
@@ -48,7 +49,7 @@ class SharedBatches:
     def __call__(self, chunks: Iterable[list[Encoded]]) -> np.ndarray:
         scores = []
         for window in windows(chunks):
-            own = [Waiting(clip, cost_of(clip), Future()) for clip in window]
+            own = [Waiting(clip, cost_of(clip), Future(), ABANDONED.get()) for clip in window]
             by_cost = sorted(own, key=lambda each: each.cost)
             for start in range(0, len(own), CLIPS_PER_TURN):
                 turn = by_cost[start : start + CLIPS_PER_TURN]
@@ -74,6 +75,9 @@ class SharedBatches:
                 self.changed.wait_for(lambda: self.is_closed or (self.queue and self.free_workers))
                 if self.is_closed:
                     return self.pool.shutdown(wait=False)
+                self._drop_abandoned()
+                if not self.queue:
+                    continue
                 batch = self._take_batch()
                 is_all_the_work = self.free_workers == self.workers and not self.queue
                 self.free_workers -= 1
@@ -81,6 +85,15 @@ class SharedBatches:
                 self._work(batch)
             else:
                 self.pool.submit(self._work, batch)
+
+    def _drop_abandoned(self) -> None:
+        wanted = []
+        for each in self.queue:
+            if each.abandoned and each.abandoned.is_set():
+                each.scores.cancel()
+            else:
+                wanted.append(each)
+        self.queue = wanted
 
     def _take_batch(self) -> list[Waiting]:
         """The clip that has waited longest, with those of like length. Other free workers are left their share."""
@@ -104,7 +117,8 @@ class SharedBatches:
 
     def _score(self, batch: list[Waiting]) -> None:
         try:
-            found = score_batch(self.model, self.processor, [each.clip for each in batch])
+            with turn_on(self.model.device):
+                found = score_batch(self.model, self.processor, [each.clip for each in batch])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].scores.set_exception(error)

@@ -1,10 +1,11 @@
 """Keeps an uploaded recording on disk for as long as its request lasts."""
 
+import re
 import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,7 +16,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from ..inference.inputs import as_input
-from ..media.recording import is_media_file
 from .schema import Parameters, UploadFields, refusal
 
 
@@ -33,7 +33,8 @@ class Upload:
         return as_input({"path": self.file, **self.fields.model_dump(exclude=set(Parameters.model_fields))}, {})
 
     def named_in(self, message: str) -> str:
-        return message.replace(str(self.file), self.name)
+        """The message with the caller's name for the file in place of ours."""
+        return message.replace(str(self.file), self.file.name).replace(self.file.name, self.name)
 
 
 @asynccontextmanager
@@ -49,7 +50,9 @@ async def received(request: Request) -> AsyncIterator[Upload]:
             except ValidationError as error:
                 raise refusal(error) from None
             name = sent.filename or "The upload"
-            file = Path(folder, "upload" + (PurePath(name).suffix if is_media_file(name) else ""))
+            ending = re.search(r"\.[A-Za-z0-9]{1,8}\Z", name)  # a format with no header is known only by this
+            # The folder's random name cannot occur in a message by chance, so `named_in` can replace it.
+            file = Path(folder, Path(folder).name + (ending[0] if ending else ""))
             with file.open("wb") as kept:
                 await run_in_threadpool(shutil.copyfileobj, sent.file, kept)
         yield Upload(file, name, fields)
