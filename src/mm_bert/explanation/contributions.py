@@ -1,6 +1,8 @@
 """What words, voice and face each contributed to a score: the score that the clip gets without it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -44,4 +46,6 @@ def contributions_to(prediction: Prediction, without: Mapping[str, np.ndarray]) 
     if prediction.scores is None:
         return {}
     focus = prediction.target.strongest(prediction.scores)
-    return {name: float((prediction.scores - scores).flat[focus]) for name, scores in without.items()}
+    # As results, so that both sides of the difference are on the model's scale.
+    shown: dict[str, Any] = {name: replace(prediction, scores=scores).scores for name, scores in without.items()}
+    return {name: float((prediction.scores - scores).flat[focus]) for name, scores in shown.items()}

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ..errors import InputError, name_some
 from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float, constant_like, refuse_label_range
 from .class_names import class_key, listed_labels, names_of_classes
+from .class_signs import signs_of
 from .measures import accuracy, class_figures, confusion_matrix
 
 USUAL_BALANCE = 0.25
@@ -137,8 +138,12 @@ class Classes(Target):
         return {"prediction": self.names[best], "score": float(scores[best]), **super().columns(scores)}
 
     def tone(self, scores: np.ndarray) -> str:
-        name = class_key(self.names[self.strongest(scores)])
-        return name if name in ("negative", "positive") else "neutral"
+        return {-1: "negative", 0: "neutral", 1: "positive"}[signs_of(self.names)[self.strongest(scores)]]
+
+    def strength(self, scores: np.ndarray) -> float:
+        """The probability of the predicted class, times its sign if any of the classes has one."""
+        signs, best = signs_of(self.names), self.strongest(scores)
+        return float(scores[best]) * (signs[best] if any(signs) else 1)
 
 
 def _refuse_lists(names: Sequence[str]) -> None:

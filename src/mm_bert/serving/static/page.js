@@ -1,9 +1,11 @@
 // Sends a sentence or a recording to the server, and shows the answer.
-import { showCamera, showRecording, hidePlayer } from "./player.js";
+import { hidePlayer, showRecording } from "./player.js";
+import { onSingleClick, record } from "./recorder.js";
 
 const $ = (selector) => document.querySelector(selector);
 const STAGES = { waiting: "Waiting for another recording…", listening: "Finding the speech…" };
 let running = null; // the request whose answer will be shown
+let sendAgain = null; // repeats the request whose error is shown
 
 function showProgress(text, share) {
   $("#status").hidden = !text;
@@ -12,10 +14,28 @@ function showProgress(text, share) {
   else $("#status progress").value = share;
 }
 
-function showError(message) {
+function startAfresh() {
+  running?.abort();
+  sendAgain = null;
+  hidePlayer();
   showProgress(null);
+  $("#result").replaceChildren();
+  $("#error").hidden = $("#again").hidden = $("#csv").hidden = $("#output").hidden = true;
+}
+
+function showError(message, retry = null) {
+  startAfresh();
+  sendAgain = retry;
   $("#error").textContent = message;
   $("#error").hidden = false;
+  $("#again").hidden = !retry;
+}
+
+function askForToken(retry) {
+  const cause = $("#token").value ? "The token is wrong. Correct it in" : "This server needs a token. Type it in";
+  showError(`${cause} the Token box, and press Enter.`, retry);
+  $("#token").focus();
+  $("#token").select();
 }
 
 function showResult({ html, csv }) {
@@ -26,91 +46,79 @@ function showResult({ html, csv }) {
   $("#csv").hidden = $("#output").hidden = false;
 }
 
-function show(report) {
-  if (report.error) showError(report.error);
+function show(report, retry) {
+  if (report.error) showError(report.error, retry);
   else if (report.html) showResult(report);
   else if (report.total) showProgress(`Utterance ${report.done} of ${report.total}`, report.done / report.total);
   else showProgress(STAGES[report.stage]);
 }
 
-function startAfresh() {
-  running?.abort();
-  hidePlayer();
-  showProgress(null);
-  $("#result").replaceChildren();
-  $("#error").hidden = $("#csv").hidden = $("#output").hidden = true;
-}
-
 // The answer is lines of JSON, of which the last is the newest. Unlike fetch, this tells an upload's progress.
-function send(route, body) {
+function send(route, body, retry) {
   const request = (running = new XMLHttpRequest());
   request.open("POST", route);
   if ($("#token")) request.setRequestHeader("Authorization", `Bearer ${$("#token").value.replace(/[^!-~]/g, "")}`);
   request.upload.onprogress = ({ loaded, total }) => showProgress("Sending…", loaded / total);
   request.onprogress = () => {
     const line = request.responseText.split("\n").at(-2);
-    if (line && request.status === 200) show(JSON.parse(line));
+    if (line && request.status === 200) show(JSON.parse(line), retry);
   };
   request.onload = () => {
     const isJson = request.getResponseHeader("Content-Type")?.includes("json");
-    if (isJson) show(JSON.parse(request.responseText.trim().split("\n").at(-1)));
-    else showError(`The server failed, with status ${request.status}.`);
+    if (request.status === 401 && $("#token")) askForToken(retry);
+    else if (isJson) show(JSON.parse(request.responseText.trim().split("\n").at(-1)), retry);
+    else showError(`The server failed, with status ${request.status}.`, retry);
   };
-  request.onerror = () => showError("The connection to the server was lost.");
+  request.onerror = () => showError("The connection to the server was lost.", retry);
   request.send(body);
 }
 
-function scoreFile(file) {
+function scoreSentence(text) {
   startAfresh();
+  $("#subject").textContent = `“${text}”`;
+  send("show/sentence", JSON.stringify({ inputs: text }), () => scoreSentence(text));
+}
+
+function scoreFile(file) {
   const limit = Number(document.body.dataset.maxUploadMb);
   if (file.size > limit * 1e6) return showError(`${file.name} is larger than the limit of ${limit} MB.`);
+  startAfresh();
   const form = new FormData();
   form.append("file", file);
+  $("#subject").textContent = file.name;
   showRecording(file);
   $("#output").hidden = false;
-  send("show/recording", form);
+  send("show/recording", form, () => scoreFile(file));
 }
 
-function showRecordButtons(isRecording) {
-  $("#stop").hidden = !isRecording;
-  for (const id of ["#choose", "#microphone", "#camera"]) $(id).hidden = isRecording;
-}
-
-async function record(video) {
+async function recordAndScore(withCamera) {
   startAfresh();
-  if (!navigator.mediaDevices) return showError("A browser records only on localhost or over HTTPS.");
-  let stream;
   try {
-    stream = await navigator.mediaDevices.getUserMedia({ audio: true, video });
+    const file = await record(withCamera);
+    if (file) scoreFile(file);
   } catch (error) {
-    return showError(`The browser cannot record: ${error.message}`);
+    showError(`The browser cannot record: ${error.message}.`);
   }
-  const recorder = new MediaRecorder(stream);
-  recorder.ondataavailable = ({ data }) => {
-    for (const track of stream.getTracks()) track.stop();
-    showRecordButtons(false);
-    scoreFile(new File([data], "recording", { type: data.type }));
-  };
-  $("#stop").onclick = () => recorder.stop();
-  recorder.start();
-  showRecordButtons(true);
-  showProgress("Recording…");
-  if (video) showCamera(stream);
-  $("#output").hidden = !video;
 }
 
+$("#access")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (sendAgain) sendAgain();
+  else if ($("#text").value) $("#sentence").requestSubmit();
+  else $($("#sentence").hidden ? "#choose" : "#text").focus();
+});
 $("#sentence").onsubmit = (event) => {
   event.preventDefault();
-  startAfresh();
-  send("show/sentence", JSON.stringify({ inputs: $("#text").value }));
+  scoreSentence($("#text").value);
 };
-$("#choose").onclick = () => $("#file").click();
 $("#file").onchange = ({ target }) => {
   if (target.files.length) scoreFile(target.files[0]);
   target.value = ""; // so that the same file can be chosen again
 };
-$("#microphone").onclick = () => record(false);
-$("#camera").onclick = () => record(true);
+onSingleClick("#again button", () => sendAgain());
+onSingleClick("#choose", () => $("#file").click());
+onSingleClick("#microphone", () => recordAndScore(false));
+onSingleClick("#camera", () => recordAndScore(true));
 document.ondragover = (event) => {
   event.preventDefault();
   $("#drop").classList.add("over");

@@ -9,16 +9,13 @@ const spanOf = ({ dataset }) => [Number(dataset.start), Number(dataset.end)];
 export function hidePlayer() {
   URL.revokeObjectURL(player.src);
   player.removeAttribute("src");
-  player.srcObject = null;
+  player.load(); // without this, it plays on
   player.hidden = unplayable.hidden = true;
 }
 
 export function showRecording(file) {
-  Object.assign(player, { src: URL.createObjectURL(file), controls: true, muted: false, autoplay: false, hidden: false });
-}
-
-export function showCamera(stream) {
-  Object.assign(player, { srcObject: stream, controls: false, muted: true, autoplay: true, hidden: false });
+  player.src = URL.createObjectURL(file);
+  player.hidden = false;
 }
 
 player.onloadedmetadata = () => player.classList.toggle("sound", !player.videoWidth);
