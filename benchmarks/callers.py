@@ -34,6 +34,7 @@ def call(port, requests, callers):
                 writer.close()
                 reader, writer = await asyncio.open_connection("127.0.0.1", port)
                 continue
+            await writer.drain()
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
             answers[index] = int(head.split()[1]), body, time.perf_counter() - start
