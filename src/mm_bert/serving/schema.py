@@ -60,7 +60,7 @@ class Input(BaseModel):
 class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    without: list[Literal["audio", "vision"]] = Field([], fail_fast=True)
+    without: list[Literal["audio", "vision"]] = Field(default=[], fail_fast=True)
     allow_unlike_features: bool = False
     truncation: bool | None = None
     max_length: int | None = None
