@@ -1,5 +1,6 @@
 """Large bodies, callers who leave, and stopping. `benchmarks/overload.py` measures the same at full size."""
 
+import asyncio
 import gc
 import http.client
 import json
@@ -11,6 +12,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -27,6 +29,7 @@ from mm_bert.inference.watcher import Watcher
 from mm_bert.serving import json_bodies, run, schema, service, shared_batches
 from mm_bert.serving.arguments import ServingArguments
 from mm_bert.serving.json_bodies import parse_json
+from mm_bert.serving.lanes import Lane
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 
@@ -46,21 +49,6 @@ def as_lists(value):
     if isinstance(value, dict):
         return {key: as_lists(each) for key, each in value.items()}
     return [as_lists(each) for each in value] if isinstance(value, list | np.ndarray) else value
-
-
-@pytest.fixture
-def parsed(monkeypatch):
-    """Weak references to the parts of each body that was parsed."""
-    references = []
-
-    def parse(body):
-        content = parse_json(body)
-        inputs = content["inputs"]
-        references.append(weakref.ref(inputs["audio"]) if isinstance(inputs, dict) else None)
-        return content
-
-    monkeypatch.setattr(schema, "parse_json", parse)
-    return references
 
 
 NUMBERS = st.floats(allow_nan=False) | st.integers(-(2**53), 2**53)
@@ -122,7 +110,9 @@ def test_very_long_texts_are_tokenised_one_at_a_time(held, monkeypatch):
     assert sizes == [1, 1, 1, 3]
 
 
-def test_bytes_in_flight_are_bounded_and_large_bodies_wait_unparsed(held, parsed, monkeypatch):
+def test_bytes_in_flight_are_bounded_and_large_bodies_wait_unparsed(held, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(schema, "parse_json", lambda body: parsed.append(len(body)) or parse_json(body))
     monkeypatch.setattr(service, "LARGE_BODY", 100_000)
     with serving(held, max_json_mb=20, max_total_json_mb=40) as client:
         port, large = client.base_url.port, body_of(20_000_000)
@@ -132,7 +122,7 @@ def test_bytes_in_flight_are_bounded_and_large_bodies_wait_unparsed(held, parsed
         assert refused.status == 429 and "40 MB" in json.load(refused)["error"]
         assert client.post("/predict", content=iter([b" " * 50_000] * 4)).status_code == 429  # no stated length
         assert client.post("/predict", content="{").status_code == 400  # a small request still gets in
-        assert len(parsed) == 1
+        assert parsed == [20_000_000, 1]
         held.go.set()
         assert [each.getresponse().status for each in admitted] == [200, 200]
         wait_until(lambda: client.post("/predict", content=large).status_code == 200)
@@ -148,14 +138,24 @@ def test_uploads_in_flight_are_bounded_and_the_largest_one_always_fits(held, kep
         wait_until(lambda: client.post("/predict", files={"file": bytes(100_000)}).status_code == 422)
 
 
-def test_a_refused_request_is_freed_without_waiting_for_the_garbage_collector(held, parsed):
-    with serving(held) as client:
-        gc.disable()
-        try:
-            assert client.post("/predict", json={"inputs": {"text": "good", "audio": [[1, 2]]}}).status_code == 422
-            wait_until(lambda: parsed[0]() is None)
-        finally:
-            gc.enable()
+def test_failed_work_is_freed_without_waiting_for_the_garbage_collector():
+    bodies = []
+
+    def fail():
+        body = np.zeros(1)
+        bodies.append(weakref.ref(body))
+        raise RuntimeError
+
+    async def call():
+        with suppress(RuntimeError):
+            await Lane(1).run(fail)
+
+    gc.disable()
+    try:
+        asyncio.run(call())
+        wait_until(lambda: bodies[0]() is None)
+    finally:
+        gc.enable()
 
 
 def test_work_on_a_list_stops_when_its_caller_hangs_up(held, monkeypatch):
