@@ -22,6 +22,7 @@ from ..models.modeling import MMBertPreTrainedModel
 from ..outputs import check_output_file, replacing
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
+from ..threads import turn_on
 from .effects import Explanation, explain_clip
 
 MOST_COLUMNS = 120  # more frames than this are drawn in runs
@@ -60,7 +61,7 @@ def explain(
         watch = FeatureWatch(processor)
         watch.add(clips, processor.encode(clips, InputReport()))
         watch.finish()
-    with evaluating(model):
+    with evaluating(model), turn_on(model.device):
         explanations = [explain_clip(model, processor, clip) for clip in clips]
     if output is not None:
         facts = recorded_facts(inputs)
