@@ -30,6 +30,7 @@ settings.load_profile("quick")
 
 
 def pytest_unconfigure():
+    gc.unfreeze()
     shutil.rmtree(HOME, ignore_errors=True)
 
 

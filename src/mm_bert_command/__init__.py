@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 from .outline import parser_from_outline
 
@@ -16,4 +17,8 @@ def main() -> int:
 
     gc.freeze()
     gc.enable()
-    return run_command(owns_process=True)
+    try:
+        return run_command(owns_process=True)
+    finally:
+        if "triton" in sys.modules:  # at exit, it would print its frozen objects as leaks
+            gc.unfreeze()
