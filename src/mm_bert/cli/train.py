@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not loading.get("source"):
         raise InputError("Name the data: mm-bert train DATA --output DIR.")
     source = loading.pop("source")
-    for name in ("modalities", "word_times"):  # the settings decide them
+    for name in ("modalities", "word_times", "degraded_copies"):  # the settings decide them
         loading.pop(name, None)
     print_run(train(source, arguments.output, **loading | data_options(arguments) | settings), arguments)
 

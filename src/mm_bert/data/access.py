@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
-from .corpus import ARRAY_COLUMNS
+from .corpus import NUMPY_COLUMNS
 
 CHUNK_SIZE = 64
 
@@ -28,7 +28,7 @@ class ArrowClips:
 
 
 def _values(name: str, column: Any) -> list[Any]:
-    if name not in ARRAY_COLUMNS:
+    if name not in NUMPY_COLUMNS:
         return column.to_pylist()
     # Each touch of an extension type rebuilds it in Python, so the cells are read from its storage.
     plain = column.cast(getattr(column.type, "storage_type", column.type))

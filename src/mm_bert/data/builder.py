@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..processing.alignment import as_intervals, words_of
-from ..processing.features import MODALITIES, as_rows, repair, with_width
+from ..processing.features import DEGRADED_AUDIO, MODALITIES, as_rows, repair, with_width
 from .corpus import TIME_COLUMNS, UTTERANCE_COLUMNS, Corpus, SourceClip
 from .facts import DataFacts, FeatureCensus
 from .splits import SPLITS
@@ -65,6 +65,8 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
             schema["words"] = datasets.List(text)
         for name, width in self.facts.feature_dims.items():
             schema[name] = datasets.Array2D((None, width), "float32")
+        if DEGRADED_AUDIO in self.corpus.array_columns and "audio" in schema:
+            schema[DEGRADED_AUDIO] = schema["audio"]
         for name in TIME_COLUMNS:
             if name in self.corpus.array_columns:
                 schema[name] = datasets.Array2D((None, 2), "float32")
@@ -87,6 +89,9 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
             example[name], count = (rows, 0) if name in self.facts.feature_columns else repair(rows)
             if count:
                 self.facts.repaired[clip.id] = self.facts.repaired.get(clip.id, 0) + count
+        if DEGRADED_AUDIO in self.info.features:
+            rows = as_rows(clip.read(DEGRADED_AUDIO), f"The degraded audio of clip {clip.id!r}")
+            example[DEGRADED_AUDIO] = rows.reshape(len(rows), self.facts.feature_dims["audio"])
         for name, timed in zip(TIME_COLUMNS, (words, *(example.get(m, ()) for m in MODALITIES)), strict=True):
             if name in self.info.features:
                 times = as_intervals(clip.read(name), len(timed), f"{name} of clip {clip.id!r}")

@@ -7,10 +7,11 @@ from typing import Any
 
 from ..errors import InputError, name_some
 from ..media.recording import Recording
-from ..processing.features import MODALITIES
+from ..processing.features import DEGRADED_AUDIO, MODALITIES
 
 TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
 ARRAY_COLUMNS = (*MODALITIES, *TIME_COLUMNS)
+NUMPY_COLUMNS = (*ARRAY_COLUMNS, DEGRADED_AUDIO)  # readers give the first, and extraction adds the last
 UTTERANCE_COLUMNS = ("whole", "whole_start", "whole_end")  # the long recording that a clip was cut from, and where
 SCHEMA_COLUMNS = (
     "id",
@@ -21,7 +22,7 @@ SCHEMA_COLUMNS = (
     "recording_hash",
     *UTTERANCE_COLUMNS,
     "words",
-    *ARRAY_COLUMNS,
+    *NUMPY_COLUMNS,
 )
 
 
@@ -57,6 +58,7 @@ class ReadOptions(FileOptions):
     )  # fields of `ExtractorSettings`; None forbids them
     channel: int | None = None
     word_times: bool = True  # which only the word-aligned models need
+    degraded_copies: bool = True  # of the voices, which only training needs
     skip_missing: bool = False
     skip_failed: bool = False
     cpu: bool = False  # extract on the CPU even where there is a GPU

@@ -16,7 +16,7 @@ from ..media.extractor import Extractor, checked_duration, duration_of, has_pict
 from ..media.settings import ExtractorSettings
 from ..media.utterances import Stretch, stretches_of
 from ..outputs import naming_full_disk
-from ..processing.features import MODALITIES
+from ..processing.features import DEGRADED_AUDIO, MODALITIES
 from ..threads import map_on_threads
 from .cache_folder import features_folder
 from .corpus import Corpus, ReadOptions, SourceClip, recording_of
@@ -26,6 +26,7 @@ PART_OF = {
     "word_times": "words",
     "audio": "audio",
     "audio_times": "audio",
+    DEGRADED_AUDIO: DEGRADED_AUDIO,
     "vision": "vision",
     "vision_times": "vision",
 }
@@ -41,7 +42,8 @@ class Extraction:
         is_seen = "vision" in modalities and any(has_pictures(recording_of(clip)) for clip in self.readable)
         self.modalities = [name for name in modalities if name != "vision" or is_seen]
         settings, device = ExtractorSettings.from_dict(options.extractors), "cpu" if options.cpu else None
-        self.extractor = Extractor(settings, ["words", *self.modalities], device, options.word_times)
+        copies = [DEGRADED_AUDIO] if options.degraded_copies and "audio" in self.modalities else []
+        self.extractor = Extractor(settings, ["words", *self.modalities, *copies], device, options.word_times)
 
     def run(self) -> None:
         extractor = self.extractor
@@ -105,18 +107,11 @@ class Extraction:
             clips = [_utterance(row, stretch) for stretch in stretches]
             for number, clip in enumerate(clips, start=1):
                 clip.id = f"{row.id}#{number}"
-        return [
-            (
-                clip,
-                CachedClip(
-                    features_folder(),
-                    self.extractor,
-                    recording_of(clip),
-                    " ".join(clip.words or ()) or clip.text or None,
-                ),
-            )
-            for clip in clips
-        ]
+        return [(clip, self._cached(clip)) for clip in clips]
+
+    def _cached(self, clip: SourceClip) -> CachedClip:
+        text, is_held_out = " ".join(clip.words or ()) or clip.text or None, clip.split in ("validation", "test")
+        return CachedClip(features_folder(), self.extractor, recording_of(clip), text, is_held_out)
 
     def _attempt(self, row: str, action: Callable[[], Any]) -> Any:
         try:

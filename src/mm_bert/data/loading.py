@@ -17,7 +17,7 @@ from ..targets.number import Number
 from ..targets.scales import checked_range
 from .access import column_of
 from .cache import cached_dataset, dataset_in_memory
-from .corpus import ARRAY_COLUMNS, Corpus, ReadOptions
+from .corpus import NUMPY_COLUMNS, Corpus, ReadOptions
 from .demo import demo_corpus
 from .downloads import download
 from .facts import DataFacts
@@ -79,7 +79,7 @@ def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.Datase
 
 def load_clips(source: Any, **options: Unpack[DataOptions]) -> datasets.Dataset:
     """Load every clip of a source, in the source's order. Labels may be missing."""
-    reading: dict[str, Any] = dict(options)
+    reading: dict[str, Any] = {"degraded_copies": False, **options}
     label_range = reading.pop("label_range", None)
     data, facts = open_source(source, **reading)
     facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
@@ -147,7 +147,7 @@ def open_source(
 
 def _with_arrays(clips: datasets.Dataset) -> datasets.Dataset:
     """Features come as NumPy arrays. The other columns stay as they are, and so labels stay float64."""
-    columns = [name for name in ARRAY_COLUMNS if name in clips.column_names]
+    columns = [name for name in NUMPY_COLUMNS if name in clips.column_names]
     return clips.with_format("numpy", columns=columns, output_all_columns=True) if columns else clips
 
 

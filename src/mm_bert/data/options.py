@@ -52,6 +52,7 @@ class DataOptions(TypedDict, total=False):
     extractors: Mapping[str, Any] | None
     channel: int | None
     word_times: bool
+    degraded_copies: bool
     speaker_pattern: str | None
     label_pattern: str | None
     no_label: Sequence[str] | None

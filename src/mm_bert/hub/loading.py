@@ -79,6 +79,7 @@ def options_for_model(processor: MMBertProcessor, without: Collection[str] = ())
     return {
         "task": None if task == Number.task else task,
         "word_times": processor.word_aligned,
+        "degraded_copies": False,
         "trained_columns": processor.trained_columns,
         "modalities": ",".join(["text"] * (processor.uses_text or not features) + features),
         "extractors": processor.extractors or (None if features else {}),

@@ -9,22 +9,28 @@ import numpy as np
 import xxhash
 
 from ..outputs import replacing
+from ..processing.features import DEGRADED_AUDIO
 from .extractor import Extractor
 from .recording import Recording
 
 
 class CachedClip:
-    def __init__(self, folder: Path, extractor: Extractor, recording: Recording, text: str | None) -> None:
+    def __init__(
+        self, folder: Path, extractor: Extractor, recording: Recording, text: str | None, is_held_out: bool = False
+    ) -> None:
         self.extractor, self.recording, self.text = extractor, recording, text
         stretch = [content_hash(recording), recording.start, recording.end]
         self.files = {}
         for part in extractor.parts_for(text):
+            if part == DEGRADED_AUDIO and is_held_out:
+                continue
             heard = {
                 "audio": [recording.channel],
+                DEGRADED_AUDIO: [recording.channel],
                 "vision": [],
                 "words": [recording.channel, text, extractor.times_words],
             }[part]
-            key = xxhash.xxh3_128_hexdigest(json.dumps([stretch, heard, extractor.settings_of(part)]).encode())
+            key = xxhash.xxh3_128_hexdigest(json.dumps([part, stretch, heard, extractor.settings_of(part)]).encode())
             self.files[part] = folder / key[:2] / f"{key}.npz"
 
     @property
@@ -39,6 +45,8 @@ class CachedClip:
                 np.savez(draft, **columns)
 
     def read(self, part: str, column: str) -> Any:
+        if part not in self.files:
+            return None
         with np.load(self.files[part]) as columns:
             return columns.get(column)
 

@@ -13,6 +13,7 @@ import torch
 
 from ..errors import InputError
 from ..processing.alignment import even_intervals
+from ..processing.features import DEGRADED_AUDIO
 from .recording import LONGEST_CLIP, Recording
 from .settings import PARTS, ExtractorSettings
 
@@ -82,7 +83,7 @@ class Extractor:
         """Load now, so that a fault in a model is not taken for a fault in a recording."""
         with self.lock:
             for part in self.parts if parts is None else parts:
-                getattr(self, {"audio": "voice", "vision": "face", "words": "whisper"}[part])
+                getattr(self, {"audio": "voice", DEGRADED_AUDIO: "voice", "vision": "face", "words": "whisper"}[part])
 
     def parts_for(self, text: str | None) -> list[str]:
         """A transcript that need not be timed needs no Whisper."""
@@ -108,6 +109,7 @@ class Extractor:
         sound = read_sound(recording) if set(parts) - {"vision"} else np.zeros(0)
         make = {
             "audio": lambda: self.voice(sound),
+            DEGRADED_AUDIO: lambda: self.voice.degraded_copy(sound),
             "vision": lambda: self.face(pictures(recording, self.settings.face_rate)),
             "words": lambda: self._words(sound, text, duration),
         }

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ..errors import InputError
-from ..processing.features import MODALITIES
+from ..processing.features import DEGRADED_AUDIO, MODALITIES
 from ..settings import check_settings, setting
 
 METHOD = 3  # goes up when the same settings would give other features
@@ -50,6 +50,7 @@ PARTS = {
     "vision": ("face_encoder", "face_encoder_revision", "face_rate", "face_size", "method"),
     "words": ("transcriber", "transcriber_revision", "language", "method"),
 }
+PARTS[DEGRADED_AUDIO] = PARTS["audio"]
 
 
 def extracted_modalities(extractors: Mapping[str, Any] | None) -> list[str]:

@@ -12,9 +12,12 @@ from transformers import AutoFeatureExtractor, AutoModel
 
 from ..errors import InputError
 from ..processing.alignment import even_intervals
+from ..processing.features import DEGRADED_AUDIO
+from .degrading import degraded
 from .pretrained import load_pretrained, use_fast_precision
 from .recording import SAMPLE_RATE
 from .settings import ExtractorSettings
+from .speech import SpeechDetector
 
 WINDOW = 30 * SAMPLE_RATE  # the most that Whisper has positions for
 SHORTEST = SAMPLE_RATE // 10
@@ -36,19 +39,42 @@ class VoiceEncoder:
         self.model = model.encoder if self.is_whisper else model
         if self.is_whisper:
             del self.model.layers[self.layer :]
+        self.find_speech = SpeechDetector() if settings.method >= 3 else None  # earlier models heard the pauses too
         self.precision = use_fast_precision(self.model, settings)
         self.prepare = AutoFeatureExtractor.from_pretrained(name, revision=revision, trust_remote_code=False)
 
     def __call__(self, sound: np.ndarray) -> dict[str, np.ndarray]:
+        """The frames of the speech, and their times in the recording."""
         if not sound.any():
             return {}
+        spans = self._speech_in(sound)
+        frames = self._frames(np.concatenate([sound[first:past] for first, past in spans]))
+        # Each frame's place in the joined speech is traced back to the recording.
+        ends = np.cumsum(spans[:, 1] - spans[:, 0])
+        joined = np.column_stack([np.r_[0, ends[:-1]], ends])
+        times = np.interp(even_intervals(0, ends[-1], len(frames)), joined.ravel(), spans.ravel()) / SAMPLE_RATE
+        return {"audio": frames, "audio_times": times}
+
+    def degraded_copy(self, sound: np.ndarray) -> dict[str, np.ndarray]:
+        """The same frames, as they would be with noise, in a room or over a telephone."""
+        if not sound.any():
+            return {}
+        speech = np.concatenate([sound[first:past] for first, past in self._speech_in(sound)])
+        return {DEGRADED_AUDIO: self._frames(degraded(speech))}
+
+    def _speech_in(self, sound: np.ndarray) -> np.ndarray:
+        """(spans, 2), in samples. Sound with no speech, such as a laugh or a sob, is heard whole."""
+        spans = self.find_speech([sound]) if self.find_speech else []
+        if not spans:
+            return np.array([[0, len(sound)]])
+        return (SAMPLE_RATE * np.array(spans)).round().astype(int).clip(0, len(sound))
+
+    def _frames(self, sound: np.ndarray) -> np.ndarray:
         windows = np.array_split(sound, math.ceil(len(sound) / WINDOW))
         states = torch.cat([self._states(np.pad(window, (0, max(0, SHORTEST - len(window))))) for window in windows])
-        duration = len(sound) / SAMPLE_RATE
-        count = max(1, round(duration * self.rate))
+        count = max(1, round(len(sound) / SAMPLE_RATE * self.rate))
         # On the CPU, since Apple's MPS pools only by whole factors.
-        frames = torch.nn.functional.adaptive_avg_pool1d(states.float().cpu().T, count).T
-        return {"audio": frames.numpy(), "audio_times": even_intervals(0, duration, count)}
+        return torch.nn.functional.adaptive_avg_pool1d(states.float().cpu().T, count).T.numpy()
 
     def _states(self, sound: np.ndarray) -> Tensor:
         if self.is_whisper:

@@ -1,5 +1,6 @@
 """Checks, repairs and scales the (rows, width) features of one clip."""
 
+from collections.abc import Mapping
 from operator import length_hint
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from ..errors import InputError
 
 MODALITIES = ("audio", "vision")
+DEGRADED_AUDIO = "degraded_audio"  # a training clip's voice once more, with noise, a room or a telephone
 SENSES = {"text": "words", "audio": "voice", "vision": "face"}
 MAX_ROWS = 60_000  # ten minutes at 100 frames a second
 LARGEST_VALUE = 1e30  # `nan_to_num` turns infinities into finite numbers above this
@@ -59,6 +61,12 @@ def with_width(rows: np.ndarray, width: int, what: str, expected_by: str) -> np.
         hint = " It may be transposed." if len(rows) == width else ""
         raise InputError(f"{what} is {rows.shape[1]} wide, but {expected_by} {width}.{hint}")
     return rows.reshape(len(rows), width)
+
+
+def with_degraded_audio(clip: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The clip with its degraded voice in place of its own. A clip that has none is returned as it is."""
+    copy = clip.get(DEGRADED_AUDIO)
+    return clip if copy is None or len(copy) == 0 else {**clip, "audio": copy}
 
 
 def repair(rows: np.ndarray) -> tuple[np.ndarray, int]:
