@@ -28,7 +28,10 @@ def save_fixture(model_name, backbone, clips, task="number"):
     folder.mkdir(parents=True)
     training = labelled(make_clips(), task)
     pair = lively_model(
-        model_name, backbone, training, **({"fusion_size": 4} if model_name in ("chfn", "cm-bert") else {})
+        model_name,
+        backbone,
+        training,
+        **{"chfn": {"fusion_size": 4, "lstm_size": 4}, "cm-bert": {"fusion_size": 4}}.get(model_name, {}),
     )
     for part in pair:
         part.save_pretrained(folder)

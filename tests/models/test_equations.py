@@ -25,7 +25,7 @@ def run_fusion(model, lengths):
 
 @pytest.mark.parametrize(("shift_limit", "is_limited"), [(0.01, True), (100, False)])
 def test_chfn(backbone, shift_limit, is_limited):
-    model, _ = lively_model("chfn", backbone, shift_limit=shift_limit)
+    model, _ = lively_model("chfn", backbone, shift_limit=shift_limit, even_modalities=False)
     w, x_l, features, (shifted, attention, length) = run_fusion(model, {"audio": 9, "vision": 4})
 
     encoded = [
@@ -41,6 +41,17 @@ def test_chfn(backbone, shift_limit, is_limited):
     np.testing.assert_allclose(attention, e, atol=1e-10)
     np.testing.assert_allclose(shifted, layer_norm(x_l + alpha[:, None] * h, w, "shift.norm"), atol=1e-10)
     np.testing.assert_allclose(length, alpha * np.linalg.norm(h, axis=1) / np.linalg.norm(x_l, axis=1))
+
+
+def test_chfn_with_even_modalities_is_the_papers_on_repeated_rows(backbone):
+    model, _ = lively_model("chfn", backbone)
+    w, x_l, features, (_, attention, _) = run_fusion(model, {"audio": 9, "vision": 3})
+    audio, vision = (
+        convolution(lstm(x, w, f"encoders.{m}.lstm"), w, f"encoders.{m}.convolution") for m, x in features.items()
+    )
+    q, k = x_l @ w["to_query.weight"].T, np.concatenate([audio, vision.repeat(3, axis=0)]) @ w["to_key.weight"].T
+    e = softmax(q @ k.T / np.sqrt(k.shape[1]))
+    np.testing.assert_allclose(attention, np.hstack([e[:, :9], 3 * e[:, 9::3]]), atol=1e-10)
 
 
 def test_mag_bert(backbone):

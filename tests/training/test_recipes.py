@@ -77,7 +77,7 @@ def test_each_lower_layer_learns_more_slowly(backbones, kind):
     }
     for part, expected in {"embeddings.": 0.25, ".0.": 0.5, ".1.": 1.0}.items():
         assert {rates[id(w)] for name, w in model.backbone.named_parameters() if part in name} == {expected}
-    assert rates[id(model.head.out.weight)] == arguments.head_learning_rate
+    assert rates[id(model.head.out.weight)] == 1e-3
 
 
 def test_with_no_dropout_training_sees_the_scores_of_prediction(backbone):

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -86,6 +87,8 @@ class Study:
                 runs[variant].append(run)
             scores[variant].append(np.concatenate(pooled))
         figures, target = summarise(self.bootstrap, scores, self.grid), self.bootstrap.target
+        for variant, own in runs.items():
+            figures[variant] |= _with_ignored(figures[variant], own)
         notes = [note for own in runs.values() for run in own for note in run.results["data"].get("notes", [])]
         return {
             "split": self.description,
@@ -99,6 +102,13 @@ class Study:
 
     def _identity(self, variant: Variant) -> dict[str, Any]:
         return {"model": self.titles[variant], "modalities": variant.letters, "varied": dict(variant.changes)}
+
+
+def _with_ignored(figures: dict[str, Any], runs: Sequence[Run]) -> dict[str, Any]:
+    """A verdict must not pass for a test of a modality that its models never heard."""
+    counts = Counter(name for run in runs for name in run.results.get("direct_path", {}).get("ignored", ()))
+    remarks = [f"{name} was screened out in {count} of {len(runs)} runs" for name, count in counts.items()]
+    return {"ignored": dict(counts), "verdict": "; ".join([figures["verdict"], *remarks])} if counts else {}
 
 
 def _of_runs(runs: Sequence[Run]) -> dict[str, Any]:

@@ -17,7 +17,13 @@ from ..training.arguments import NOT_FOR_A_GRID, Recipe, settings_for, split_set
 from ..training.recipes import overridden, recipe_settings
 from ..training.warm_start import with_classifier_as_backbone
 
-ONLY_WITH_FEATURES = {"direct_path", "modality_dropout", "fusion_learning_rate", "fusion_weight_decay"}
+ONLY_WITH_FEATURES = {
+    "direct_path",
+    "degraded_share",
+    "modality_dropout",
+    "fusion_learning_rate",
+    "fusion_weight_decay",
+}
 
 
 @dataclass(frozen=True)

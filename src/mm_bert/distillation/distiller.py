@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from accelerate import Accelerator
 from torch import Tensor, nn
 
 from ..data.access import iter_clips
@@ -21,7 +22,7 @@ from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import Clip, MMBertProcessor
 from ..training.arguments import LARGE_DATA, TrainingArguments
 from ..training.data_checks import TrainingData
-from ..training.results import Audit
+from ..training.plan import Plan, make_plan
 from ..training.trainer import Trainer
 from .further_data import HeldOut
 from .phrases import phrases_of
@@ -46,8 +47,7 @@ class Distiller(Trainer):
     ) -> None:
         super().__init__(model, processor, args, data, output)
         self.teacher, self.further = teacher, further
-        self.clips: list[Clip] = []
-        self.scores = torch.zeros(0)  # the teacher's, for each of `clips`
+        self.scores = torch.zeros(0)  # the teacher's, for each clip of the plan
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
         output, indices = model(**inputs), inputs["supervision"].indices
@@ -55,34 +55,30 @@ class Distiller(Trainer):
         imitation = self.model.config.target.imitation_loss(output.logits, self.scores[indices])
         return torch.lerp(output.loss, imitation, TEACHERS_SHARE)
 
-    def _arguments(self) -> TrainingArguments:
-        count = len(self.data.splits["train"]) + sum(len(clips) for clips, _ in self.further)
-        epochs = self.args.epochs or (EPOCHS_IF_LARGE if count >= LARGE_DATA else None)
-        self.args = replace(self.args, epochs=epochs).for_clips(count)
-        return super()._arguments()
-
-    def _earlier_clips(self, args: TrainingArguments) -> SeenClips:
-        """What the teacher has seen reaches the student through its scores."""
-        own, taught = super()._earlier_clips(args), SeenClips.of(self.teacher.processor)
-        return SeenClips(taught.splits + own.splits, taught.is_complete and own.is_complete)
-
-    def _prepare(self, args: TrainingArguments) -> tuple[Audit, str]:
-        audit, fingerprint = super()._prepare(args)
+    def plan(self, accelerator: Accelerator) -> Plan:
+        size = len(self.data.splits["train"]) + sum(len(clips) for clips, _ in self.further)
+        epochs = self.args.epochs or (EPOCHS_IF_LARGE if size >= LARGE_DATA else None)
+        arguments = replace(self.args, epochs=epochs).for_clips(size)
+        taught = SeenClips.of(self.teacher.processor)  # what the teacher has seen reaches the student in its scores
+        plan = make_plan(self.model, self.processor, arguments, self.data, accelerator, taught)
+        audit = plan.audit
         held_out = HeldOut(audit.data)
         sources = [kept for clips, _ in self.further if (kept := held_out.removed_from(clips))]
         further = list(chain(*sources))
         if count := sum(len(clips) for clips, _ in self.further) - len(further):
             message = f"{count} further clips are left out: they repeat held-out clips, or share their speaker."
             warnings.warn(message, InputWarning, stacklevel=2)
-        self._ask_teacher(audit.data["train"], sources, held_out)
+        plan.clips, self.scores = self._ask_teacher(audit.data["train"], sources, held_out)
+        plan.experts = plan.experts and plan.experts.for_more_clips(len(plan.clips))
         self.processor.seen_clips = SeenClips.of(self.processor).with_split("train", further).to_json()
         audit.teacher = {"name": self.teacher.title, "further_clips": len(further)}
         titles = [*self.teacher.datasets, *audit.earlier_data, *(title for _, title in self.further)]
         audit.earlier_data = list(dict.fromkeys(titles))
-        return audit, digest(fingerprint, self.teacher.fingerprint, marks_of(further))
+        plan.fingerprint = digest(plan.fingerprint, self.teacher.fingerprint, marks_of(further))
+        return plan
 
-    def _ask_teacher(self, train: Any, sources: list[list[Clip]], held_out: HeldOut) -> None:
-        """Sets `clips` and `scores`. Each source is asked about alone, so that its scores can be found again."""
+    def _ask_teacher(self, train: Any, sources: list[list[Clip]], held_out: HeldOut) -> tuple[list[Clip], Tensor]:
+        """All clips, and their scores. Each source is asked about alone, so that its scores can be found again."""
         teacher, target = self.teacher, self.model.config.target
         lacking = [name for name in teacher.processor.feature_dims if name not in self.data.facts.feature_dims]
         check_features(teacher.processor, train, without=lacking)
@@ -92,8 +88,5 @@ class Distiller(Trainer):
             sources = sources + [held_out.removed_from(phrases_of(clips)) for clips in (labelled, *sources)]
         scores = np.concatenate([teacher.scores(clips) for clips in (labelled, *sources) if clips])
         taught = zip(chain(*sources), scores[len(labelled) :], strict=True)
-        self.clips = [*labelled, *({**clip, "label": target.label_for(own)} for clip, own in taught)]
-        self.scores = torch.tensor(scores, dtype=torch.float32)
-
-    def _training_clips(self, audit: Audit) -> list[Clip]:
-        return self.clips
+        clips = [*labelled, *({**clip, "label": target.label_for(own)} for clip, own in taught)]
+        return clips, torch.tensor(scores, dtype=torch.float32)

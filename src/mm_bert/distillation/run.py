@@ -81,6 +81,7 @@ def _labelled_data(
     is_aligned = teacher.processor.word_aligned or model_class_named(arguments.model).config_class.word_aligned
     if not is_loaded(source):
         usual: dict[str, Any] = options_for_model(teacher.processor) | {"word_times": is_aligned, "cpu": arguments.cpu}
+        usual["degraded_copies"] = arguments.degraded_share > 0
         usual["modalities"] += f",{arguments.modalities}"
         usual["split_seed"] = teacher.data.get("split_seed", 0)
         if (scale := teacher.model.config.label_range) != list(STANDARD_RANGE):

@@ -16,6 +16,7 @@ from ..result_tables import as_markdown, markdown_text, single_figures, tables_o
 from ..targets.number import CH_SIMS
 
 LOCATION = "path/to/this/model"  # a push puts the repository's id in its place
+DEGREES = {0.95: "almost wholly", 0.6: "mostly", 0.2: "partly", 0.05: "a little", 0: "hardly at all"}  # by share
 EXAMPLE_ROWS = {"word": 4, "clip": 1, "frame": 12}  # for the template's four words
 
 
@@ -47,7 +48,7 @@ def model_card(
         | {"example_rows": EXAMPLE_ROWS[kind], "timed": processor.word_aligned and kind == "frame"}
         for name, kind in processor.row_kinds.items()
     ]
-    target = model.config.target
+    target, direct_path = model.config.target, results.get("direct_path", {})
     extractors = {
         name: "a local model" if Path(str(value)).is_dir() else value
         for name, value in (facts.extractors or {}).items()
@@ -60,6 +61,10 @@ def model_card(
         target=markdown_text(target),
         main_metric=metric_title(target.main_metric),
         inputs=" and ".join(SENSES[name] for name in processor.modalities.split(",")),
+        direct_path=direct_path,
+        equation=_equation(direct_path) if processor.feature_dims else None,
+        has_fusion=model.uses_fusion,
+        reliance=[_reliance(name, share) for name, share in results.get("influence", {}).items()],
         location=LOCATION,
         facts=facts,
         features=features,
@@ -71,6 +76,20 @@ def model_card(
         versions=record["versions"],
     )
     return f"{card}\n"
+
+
+def _equation(direct_path: dict[str, list[str]]) -> str:
+    heard = ", ".join(SENSES[name] for name in direct_path.get("experts", ()))
+    terms = [f"experts({heard})"] if heard else []
+    products = [f"factors({SENSES[name]}) x linear(h)" for name in direct_path.get("interactions", ())]
+    return " + ".join([*terms, "head(h)", *products])
+
+
+def _reliance(modality: str, share: float) -> str:
+    if share == 0:
+        return f"Its scores do not depend on the {SENSES[modality]}."
+    degree = next(words for least, words in DEGREES.items() if share >= least)
+    return f"It relies {degree} on the {SENSES[modality]}, with a share of {share:.0%}."
 
 
 def _eval_results(facts: DataFacts, split: str, metrics: dict[str, float]) -> list[EvalResult]:

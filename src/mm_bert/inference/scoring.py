@@ -128,10 +128,8 @@ def score_encoded(
     processor: MMBertProcessor,
     chunks: Iterable[list[Encoded]],
     bar: Any = None,
-    unblended: bool = False,
 ) -> np.ndarray:
-    """`unblended` gives the network's own outputs, of a model that has a direct path."""
-    device, score = model.device, partial(score_batch, model, processor, unblended=unblended)
+    device, score = model.device, partial(score_batch, model, processor)
     budget = token_budget(device.type, model.config.text_config.hidden_size)
     scores: list[Any] = []
     with evaluating(model):
@@ -149,10 +147,8 @@ def score_encoded(
 
 
 @torch.no_grad()
-def score_batch(
-    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: list[Encoded], unblended: bool = False
-) -> list[Any]:
+def score_batch(model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: list[Encoded]) -> list[Any]:
     """One forward pass, of a model in evaluation mode."""
     lengths = [len(clip["input_ids"]) for clip in clips]
-    output = model(**processor.pad(clips).to(model.device), lengths=lengths, output_attentions=unblended or None)
-    return (output.network_outputs if unblended else model.config.target.scores(output.logits)).tolist()
+    output = model(**processor.pad(clips).to(model.device), lengths=lengths)
+    return model.config.target.scores(output.logits).tolist()

@@ -16,7 +16,7 @@ from ..targets.base import Target
 from ..targets.kinds import target_from_fields
 from ..targets.scales import STANDARD_RANGE, checked_range
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TITLES = {"mult": "MulT", "self-mm": "Self-MM"}  # those that are not in capitals
 TARGET_FIELDS = ("problem_type", "id2label", "label_range", "target_details")
 
@@ -33,10 +33,11 @@ class MMBertConfig(Shareable, PreTrainedConfig):
     """
 
     sub_configs_defaults: ClassVar = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
-    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses", "network_outputs"]
+    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses"]
     word_aligned: ClassVar[bool] = False  # whether the model takes one feature row for each token
     needs_text: ClassVar[bool] = False  # whether its method has no meaning without the words
     is_plain_reference: ClassVar[bool] = False  # whether its direct path has fixed settings, and drops no modality
+    usual_rates: ClassVar = {"fusion_learning_rate": 1e-3, "fusion_weight_decay": 3.0}
     sharpness: ClassVar[float] = 2.0  # the power of the direct path's distribution over a scale
 
     text_config: Any = None
@@ -76,6 +77,15 @@ class MMBertConfig(Shareable, PreTrainedConfig):
         if not self.feature_dims:
             return "Text-only model"
         return model_title(self.model_type) + " + direct path" * (self.direct_path and not self.is_plain_reference)
+
+    @property
+    def has_direct_path(self) -> bool:
+        return self.direct_path and bool(self.feature_dims)
+
+    @property
+    def heeded_modalities(self) -> list[str]:
+        """Those that can change a score, text aside."""
+        return [name for name in self.feature_dims if name not in self.ignored_modalities]
 
     @property
     def feature_dims(self) -> dict[str, int]:

@@ -1,7 +1,9 @@
-"""A direct path from each modality to the score, beside the network. It is this project's, and not the papers'.
+"""The direct path: linear experts on each modality's pooled rows. It is this project's, and not the papers'.
 
-A linear expert reads the mean and deviation of a modality's rows. The experts' evidence is added, which multiplies
-their probabilities, and the result is blended with the network's. Nothing here is learnt by gradient descent.
+    outputs = experts(voice, face) + head(h) + sum over k of factor_k(voice or face) * (A_k h)
+
+h is what the network makes of the whole clip. This file gives the experts' term and the factors, and the head adds
+the rest. The experts are fitted before training, in `mm_bert.experts`, and gradient descent leaves them alone.
 """
 
 from collections.abc import Mapping
@@ -9,57 +11,66 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from ..targets.evidence import evidence_for
 from .configuration import MMBertConfig
-from .layers import Stream
+from .layers import Affine, Stream
+from .sequences import mean_row
+
+RANK = 2  # factors for each modality
+WORDS_ALONE = "words_alone"  # a further factor: 1 for a clip with neither voice nor face, whose words count for more
 
 
 def pooled(stream: Stream) -> Tensor:
     """(B, 2d): the mean and the deviation of each clip's real rows."""
-    real = stream.mask[..., None].float()
-    count = real.sum(dim=1).clamp_min(1)
-    mean = stream.rows.float().sum(dim=1) / count
-    variance = ((stream.rows.float() - mean[:, None]).square() * real).sum(dim=1) / count
+    rows, mask = stream.rows.float(), stream.mask
+    mean = mean_row(Stream(rows, mask))
+    variance = mean_row(Stream((rows - mean[:, None]).square(), mask))
     return torch.cat([mean, (variance + 1e-6).sqrt()], dim=-1)
 
 
+def factor_counts(config: MMBertConfig) -> dict[str, int]:
+    return {WORDS_ALONE: 1} | dict.fromkeys(config.feature_dims, RANK) if config.has_direct_path else {}
+
+
 class Expert(nn.Module):
+    """Maps a modality's pooled rows to its evidence, followed by its factors."""
+
     def __init__(self, width: int, evidence_size: int) -> None:
         super().__init__()
-        self.weight = nn.Buffer(torch.zeros(2 * width, evidence_size))
-        self.bias = nn.Buffer(torch.zeros(evidence_size))
-
-    def forward(self, summary: Tensor) -> Tensor:
-        return summary @ self.weight.float() + self.bias
+        self.weight = nn.Buffer(torch.zeros(2 * width, evidence_size + RANK))
+        self.bias = nn.Buffer(torch.zeros(evidence_size + RANK))
 
 
 class DirectPath(nn.Module):
-    """Until it is fitted, it passes the network's outputs on unchanged."""
+    """Until it is fitted, it adds nothing."""
 
     def __init__(self, config: MMBertConfig) -> None:
         super().__init__()
-        self.config, size = config, config.target.evidence_size
+        self.config, size = config, evidence_for(config.target).size
         self.experts = nn.ModuleDict({name: Expert(width, size) for name, width in config.feature_dims.items()})
         self.prior = nn.Buffer(torch.zeros(size))
-        self.centre = nn.Buffer(torch.zeros(config.num_labels))  # the outputs of an average clip
+        self.centre = nn.Buffer(torch.zeros(config.num_labels))  # the experts' outputs for an average clip
         # A label for a whole call says little of each utterance, so their mean lies too near the centre.
         self.stretch = nn.Buffer(torch.ones(1))
-        self.blend = nn.Buffer(torch.tensor([1.0, 0.0]))  # the network's weight, and the experts'
 
-    def forward(self, network: Tensor, streams: Mapping[str, Stream]) -> Tensor:
-        summaries = {name: (pooled(stream), stream.mask.any(dim=1)) for name, stream in streams.items()}
-        direct, is_heard = self.outputs(summaries)
-        return self.blended(network, direct, is_heard, self.blend)
+    @property
+    def is_fitted(self) -> bool:
+        return any(each.any() for each in self.experts.buffers())
 
-    def outputs(self, summaries: Mapping[str, tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-        """From each modality's pooled rows and which clips have any: the experts' outputs, and which clips do."""
-        evidence = self.prior.float()
-        for name, (summary, is_present) in summaries.items():
-            evidence = evidence + self.experts[name](summary) * is_present[:, None]
-        is_heard = torch.stack([is_present for _, is_present in summaries.values()]).any(dim=0)
-        outputs = self.config.target.outputs_from(evidence, self.config.sharpness)
-        return self.centre + self.stretch * (outputs - self.centre), is_heard
+    def forward(
+        self, streams: Mapping[str, Stream], held_out: Mapping[str, Affine] | None = None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """The experts' term, (B, outputs), and each modality's factors, (B, RANK). A masked modality gives zeros.
 
-    def blended(self, network: Tensor, direct: Tensor, is_heard: Tensor, weights: Tensor) -> Tensor:
-        """A clip with neither voice nor face is the network's alone."""
-        mixed = self.centre + weights[0] * (network - self.centre) + weights[1] * (direct - self.centre)
-        return mixed.where(is_heard[:, None], network)
+        `held_out` gives each training clip the experts that were fitted without its speaker. The network then learns
+        to correct the errors that they make on new speakers, which are larger than those on their own.
+        """
+        evidence, factors = self.prior.float(), {}
+        for name, stream in streams.items():
+            expert = held_out[name] if held_out else self.experts[name]
+            values = (pooled(stream)[:, None] @ expert.weight.float())[:, 0] + expert.bias
+            values = values * stream.mask.any(dim=1, keepdim=True)
+            evidence, factors[name] = evidence + values[:, :-RANK], values[:, -RANK:].tanh()
+        is_heard = torch.cat([stream.mask for stream in streams.values()], dim=1).any(dim=1, keepdim=True).float()
+        outputs = evidence_for(self.config.target).outputs(evidence, self.config.sharpness)
+        return is_heard * self.stretch * (outputs - self.centre), factors | {WORDS_ALONE: 1 - is_heard}

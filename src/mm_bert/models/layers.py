@@ -26,6 +26,13 @@ class Fused(NamedTuple):
     losses: Mapping[str, Tensor] | None = None  # means over the clips, already weighted, that training adds
 
 
+class Affine(NamedTuple):
+    """A linear map, or a stack of them."""
+
+    weight: Tensor  # (..., inputs, outputs)
+    bias: Tensor  # (..., outputs)
+
+
 class Supervision(NamedTuple):
     """What a fusion may see in training, if its `forward` has an argument `supervision`."""
 
@@ -33,6 +40,7 @@ class Supervision(NamedTuple):
     indices: Tensor | None = None  # (B,), each clip's place in the training split
     extra_labels: Mapping[str, Tensor] | None = None  # (B,) for each extra label column; NaN where a clip has none
     clip_state: dict[str, Tensor] | None = None  # from the fusion's `new_clip_state`, a row for each training clip
+    held_out_experts: Mapping[str, Affine] | None = None  # for each clip, those fitted without its speaker
 
 
 class WordShift(nn.Module):

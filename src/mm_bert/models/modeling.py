@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
@@ -20,7 +20,9 @@ from .adapters import is_adapter, load_with_adapter
 from .configuration import MMBertConfig
 from .direct_path import DirectPath
 from .encoder.backbone import encode, load_backbone, new_backbone, take_pooler
+from .head import Head
 from .layers import Fused, Stream, Supervision, WordShift
+from .migration import load_migrated, needs_migration
 
 
 @dataclass
@@ -30,7 +32,6 @@ class MMBertOutput(ModelOutput):
     fusion_attention: Tensor | None = None  # (B, L, keys)
     fusion_shift: Tensor | None = None  # (B, L)
     auxiliary_losses: Mapping[str, Tensor] | None = None  # the fusion's parts of `loss`
-    network_outputs: Tensor | None = None  # (B, outputs), the head's, before the direct path is blended in
 
 
 def require_right_padding(mask: Tensor) -> None:
@@ -41,17 +42,6 @@ def require_right_padding(mask: Tensor) -> None:
 def require_shape(name: str, rows: Tensor, clips: int, width: int) -> None:
     if rows.ndim != 3 or rows.shape[0] != clips or rows.shape[2] != width:
         raise InputError(f"{name} has shape {tuple(rows.shape)}, and the model takes ({clips}, T, {width}).")
-
-
-class Head(nn.Module):
-    def __init__(self, width: int, config: MMBertConfig) -> None:
-        super().__init__()
-        self.dense: Any = None if config.head_dense == "none" else nn.Linear(width, width)
-        self.dropout = nn.Dropout(config.head_dropout)
-        self.out = nn.Linear(width, config.num_labels)
-
-    def forward(self, pooled: Tensor) -> Tensor:
-        return self.out(self.dropout(pooled if self.dense is None else self.dense(pooled).tanh()))
 
 
 class MMBertPreTrainedModel(Shareable, PreTrainedModel):
@@ -87,7 +77,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
             fusion = self.fusion_class(config) if config.feature_dims and self.fusion_class else None
         self.head = Head(getattr(fusion, "output_width", config.text_config.hidden_size), config)
         self.fusion: Any = fusion
-        self.direct_path: Any = DirectPath(config) if config.feature_dims and config.direct_path else None
+        self.direct_path: Any = DirectPath(config) if config.has_direct_path else None
         self.takes_supervision = (
             self.fusion is not None and "supervision" in inspect.signature(self.fusion.forward).parameters
         )
@@ -106,6 +96,9 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         report: dict[str, Any]
         if saved_type == cls.config_class.model_type and is_adapter(name, hub_arguments(kwargs)):
             model, report = load_with_adapter(cls, name, kwargs), {"missing_keys": set(), "unexpected_keys": set()}
+        elif saved_type == cls.config_class.model_type and needs_migration(saved):
+            model, report = load_migrated(cls, super().from_pretrained, name, NO_HUB_KERNELS | kwargs)
+            require_all_weights(name, report)
         elif saved_type == cls.config_class.model_type:
             model, report = super().from_pretrained(name, *args, output_loading_info=True, **NO_HUB_KERNELS | kwargs)
             require_all_weights(name, report)
@@ -151,8 +144,11 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         """With every modality ignored, the model is the text-only one, unless its head reads the fusion's features."""
         if self.fusion is None:
             return False
-        has_features = self.config.feature_dims.keys() > set(self.config.ignored_modalities)
-        return has_features or hasattr(self.fusion, "output_width")
+        return bool(self.config.heeded_modalities) or hasattr(self.fusion, "output_width")
+
+    @property
+    def uses_direct_path(self) -> bool:
+        return self.direct_path is not None and bool(self.config.heeded_modalities)
 
     def write_own_files(self, folder: Path) -> None:
         if is_built_in(type(self)):
@@ -189,7 +185,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
                 every clip lacks.
             audio_mask, vision_mask: (B, T), true for the rows that hold features.
             labels: (B,) numbers on the scale of `config.label_range`, (B,) indices of classes, or (B, outputs).
-            output_attentions: also return `fusion_attention`, `fusion_shift` and `network_outputs`, where they apply.
+            output_attentions: also return `fusion_attention` and `fusion_shift`, where they apply.
             lengths: each clip's number of tokens. With them, the host need not wait for a GPU to check the padding.
             supervision: what a fusion may see in training beside the labels. `mm_bert.Trainer` gives it.
         """
@@ -213,10 +209,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         if fuses_output:
             fused = self._fuse(states, mask, streams, supervision)
             states = states if fused.states is None else fused.states
-        outputs = network = self.head(states[:, 0] if fused.pooled is None else fused.pooled).float()
-        if self.direct_path is not None and not self.training:  # the network learns by its own loss
-            with torch.autocast(outputs.device.type, enabled=False):
-                outputs = self.direct_path(network, streams)
+        outputs = self._outputs(states[:, 0] if fused.pooled is None else fused.pooled, streams, supervision)
 
         target, loss = self.config.target, None
         if labels is not None:
@@ -224,9 +217,16 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
             loss = sum((fused.losses or {}).values(), loss)
         shown = (fused.attention, fused.shift) if output_attentions else (None, None)
         output = MMBertOutput(loss, target.logits(outputs), *shown, None if loss is None else fused.losses)
-        if output_attentions and self.direct_path is not None:
-            output["network_outputs"] = network
         return output.to_tuple() if return_dict is False else output
+
+    def _outputs(self, pooled: Tensor, streams: dict[str, Stream], supervision: Supervision | None) -> Tensor:
+        """The experts' term, plus the network's correction, plus the words times each modality's factors."""
+        if not self.uses_direct_path:
+            return self.head(pooled)
+        held_out = supervision.held_out_experts if supervision and self.training else None
+        with torch.autocast(pooled.device.type, enabled=False):
+            of_experts, factors = self.direct_path(streams, held_out)
+        return of_experts + self.head(pooled, factors)
 
     def _fuse(
         self, states: Tensor, mask: Tensor, streams: dict[str, Stream], supervision: Supervision | None

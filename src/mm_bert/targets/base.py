@@ -158,22 +158,6 @@ class Target(ABC):
     def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
         """The mean distance from a teacher's scores, of a size like that of `loss`."""
 
-    # The direct path adds up the modalities' evidence, (B, evidence_size). By default that is like the head's outputs.
-
-    @property
-    def evidence_size(self) -> int:
-        return len(self.names)
-
-    def evidence_basis(self) -> Tensor:
-        """An expert's weights are multiplied by this, so the patterns that it enlarges are penalised less."""
-        return torch.eye(self.evidence_size)
-
-    def evidence_losses(self, evidence: Tensor, labels: Tensor) -> Tensor:
-        return self.clip_losses(evidence, labels)
-
-    def outputs_from(self, evidence: Tensor, sharpness: float) -> Tensor:
-        return evidence
-
     # Metrics
 
     @abstractmethod

@@ -81,15 +81,14 @@ class MultiLabel(Target):
         return [f"No training clip has the labels {name_some(unseen)}, so they cannot be learnt."] if unseen else []
 
     def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
+        return self.output_losses(outputs, labels, settings).mean(dim=-1)
+
+    def output_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
         shares = np.array(self.shares or [0.5] * len(self.names)).clip(1e-3, 1 - 1e-3)
         weights = constant_like((((1 - shares) / shares) ** settings.balance_or(USUAL_BALANCE)).tolist(), outputs)
-        losses = nn.functional.binary_cross_entropy_with_logits(
+        return nn.functional.binary_cross_entropy_with_logits(
             outputs, labels.float(), pos_weight=weights, reduction="none"
         )
-        return losses.mean(dim=-1)
-
-    def evidence_losses(self, evidence: Tensor, labels: Tensor) -> Tensor:
-        return self.clip_losses(evidence, labels, LossSettings(class_balance=USUAL_BALANCE))
 
     def scores(self, logits: Tensor) -> Tensor:
         return logits.sigmoid()

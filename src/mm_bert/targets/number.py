@@ -7,11 +7,10 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
-from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float, constant_like
+from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float
 from .scales import STANDARD_RANGE, checked_range, from_standard, to_standard
 from .sentiment_metrics import ch_sims_metrics, mosi_metrics
 
@@ -19,7 +18,6 @@ CH_SIMS = "CH-SIMS"
 CH_SIMS_RANGE = (-1.0, 1.0)
 NUMBER_LOSSES = {"l1": nn.functional.l1_loss, "mse": nn.functional.mse_loss}
 NEUTRAL = {"mosi": 0.5, "ch-sims": 0.3}  # on -3 to +3, how far from 0 a score is still neutral
-POINTS = (-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0)
 ENOUGH_TO_JUDGE = 50  # clips
 ENOUGH_WHOLE_NUMBERS = 10
 RANGE_HINT = "If the labels are on another scale, give it: --label-range 1 5, or label_range=(1, 5) in Python."
@@ -124,25 +122,6 @@ class Number(Target):
 
     def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
         return self.loss(to_standard(logits, self.label_range), scores)
-
-    @property
-    def evidence_size(self) -> int:
-        """The evidence is for points on the scale, since anger and grief are both negative and sound nothing alike."""
-        return len(POINTS)
-
-    def evidence_basis(self) -> Tensor:
-        """Evidence that rises along the scale is the likeliest kind, and every clip helps to learn it."""
-        slope = nn.functional.normalize(torch.tensor(POINTS), dim=0)
-        return torch.eye(len(POINTS)) + 2 * slope.outer(slope)
-
-    def evidence_losses(self, evidence: Tensor, labels: Tensor) -> Tensor:
-        distances = to_standard(labels, self.label_range).view(-1, 1) - constant_like(POINTS, evidence)
-        shares = (1 - distances.abs()).relu()  # a label between two points is shared between them
-        return -(shares * evidence.log_softmax(dim=-1)).sum(dim=-1)
-
-    def outputs_from(self, evidence: Tensor, sharpness: float) -> Tensor:
-        """The distribution's mean. Sharpened, it lies nearer the median, which is best for absolute error."""
-        return ((sharpness * evidence).softmax(dim=-1) * constant_like(POINTS, evidence)).sum(dim=-1, keepdim=True)
 
     def metrics(self, scores: np.ndarray, labels: np.ndarray) -> Metrics:
         if self.convention == "ch-sims":

@@ -81,10 +81,13 @@ class SeveralNumbers(Target):
         return outputs * deviations + means
 
     def clip_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
+        return self.output_losses(outputs, labels, settings).mean(dim=-1)
+
+    def output_losses(self, outputs: Tensor, labels: Tensor, settings: LossSettings = PLAIN_LOSS) -> Tensor:
         # Strengths are mostly 0. Absolute error would learn that median, and nothing else.
         function = NUMBER_LOSSES["mse" if settings.loss == "auto" else settings.loss]
         means, deviations = self._moments(outputs)
-        return function(outputs, (labels.float() - means) / deviations, reduction="none").mean(dim=-1)
+        return function(outputs, (labels.float() - means) / deviations, reduction="none")
 
     def imitation_loss(self, logits: Tensor, scores: Tensor) -> Tensor:
         means, deviations = self._moments(logits)

@@ -17,6 +17,7 @@ from .warm_start import architecture_of, with_classifier_as_backbone
 ALL_MODALITIES = ",".join(["text", *MODALITIES])
 FEWEST_STEPS, MOST_EPOCHS = 160, 20  # five epochs of a hundred clips would end before the head has moved
 LARGE_DATA = 5000  # training clips; past this, later epochs only overfit
+HEAD_RATE, HEAD_RATE_FOR_WORDS = 1e-3, 1e-4
 # A search, or a comparison, sets these itself or has no use for them.
 NOT_FOR_A_SEARCH = {"skip_test", "overwrite", "resume", "push_to_hub", "hub_model_id", "hub_public"}
 NOT_FOR_A_GRID = {*NOT_FOR_A_SEARCH, "model", "modalities", "seed"}
@@ -41,12 +42,21 @@ class Recipe:
     gradient_accumulation_steps: int = setting(1, "forward passes for each update", at_least=1)
     learning_rate: float = setting(5e-5, "the backbone's peak learning rate", at_least=0)
     layer_decay: float = setting(1.0, "each backbone layer's rate, over that of the layer above", at_least=0)
-    fusion_learning_rate: float = setting(1e-3, "the fusion block's peak learning rate", at_least=0)
-    head_learning_rate: float = setting(1e-4, "the head's peak learning rate", at_least=0)
+    fusion_learning_rate: float | None = setting(
+        None, "the fusion block's peak learning rate; by default, the model's own", at_least=0
+    )
+    head_learning_rate: float | None = setting(
+        None, "the head's peak learning rate; by default 0.001, or 0.0001 with words alone", at_least=0
+    )
     warmup: float = setting(0.1, "the share of updates over which the rates rise, to then fall", at_least=0, below=1)
     weight_decay: float = setting(0.01, "AdamW's weight decay for the backbone's and head's matrices", at_least=0)
-    fusion_weight_decay: float = setting(3.0, "the same for the fusion block, which overfits to speakers", at_least=0)
+    fusion_weight_decay: float | None = setting(
+        None, "the same for the fusion block, which overfits to speakers; by default, the model's own", at_least=0
+    )
     max_grad_norm: float = setting(1.0, "clip the gradient to this norm; 0 turns clipping off", at_least=0)
+    degraded_share: float = setting(
+        0.5, "how often a recording is heard with noise, a room or a telephone", at_least=0, below=1
+    )
     freeze_embeddings: bool = setting(True, "keep the backbone's embeddings as they are")
     backbone_dropout: float | None = setting(None, "by default, the backbone's own", at_least=0, below=1)
     lora_rank: int | None = setting(None, "train and save a LoRA adapter of this rank, not the backbone", at_least=1)
@@ -90,6 +100,13 @@ class TrainingArguments(Recipe):
             epochs = min(max(epochs, math.ceil(FEWEST_STEPS / math.ceil(count / batch_size))), MOST_EPOCHS)
         patience = self.patience or (3 if self.epochs else max(3, epochs // 2))
         return replace(self, epochs=self.epochs or epochs, batch_size=batch_size, patience=patience)
+
+    def for_model(self, config_class: type[MMBertConfig], has_features: bool) -> Self:
+        """With the rates that suit the model, where none were given."""
+        usual: dict[str, Any] = dict(config_class.usual_rates)
+        # With words alone, the backbone does the learning. Voice and face reach the outputs through new layers.
+        usual["head_learning_rate"] = HEAD_RATE if has_features else HEAD_RATE_FOR_WORDS
+        return replace(self, **{name: rate for name, rate in usual.items() if getattr(self, name) is None})
 
     @property
     def uses_text(self) -> bool:

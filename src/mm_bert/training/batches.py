@@ -13,6 +13,7 @@ from ..data.access import readable, take
 from ..data.labels import encoded_labels
 from ..models.encoder.grouping import length_groups
 from ..processing.collator import label_tensor
+from ..processing.features import with_degraded_audio
 from ..processing.processor import Clip, MMBertProcessor
 from ..processing.report import InputReport
 from ..targets.base import Target
@@ -55,9 +56,13 @@ class Batches:
     def of(self, step: int) -> list[Batch]:
         """This process's batches, each with its clips' `indices` and `count`, and the `weight` of each one's loss."""
         own, size, everyone = self.own_clips_of(step), self.batch_size, self.clips_of(step)
-        batches = []
+        draws = np.random.default_rng([self.arguments.seed, step, 1]).random(len(everyone))
+        batches, is_degraded = [], dict(zip(everyone, draws < self.arguments.degraded_share, strict=True))
         for indices in batched(own, size, strict=False):
-            clips = take(self.clips, list(indices))
+            clips = [
+                with_degraded_audio(clip) if is_degraded[index] else clip
+                for index, clip in zip(indices, take(self.clips, list(indices)), strict=True)
+            ]
             for group in self._long_clips_apart(clips):
                 batches.append(self._batch([clips[at] for at in group], [indices[at] for at in group], len(group)))
         # A process left with no clip must still join the exchange of gradients: it runs one, counted as none.

@@ -22,6 +22,7 @@ class Progress:
     epoch_loss: float = 0.0  # summed over the clips of the epoch so far
     history: list[dict[str, float]] = field(default_factory=list)  # each epoch's loss and validation metrics
     best_epoch: int = 0
+    start: dict[str, float] | None = None  # the validation metrics of epoch 0, where the experts make it a rival
 
 
 class Checkpoints:
@@ -48,7 +49,7 @@ class Checkpoints:
         self._write(self.state_file, tensors, {"progress": asdict(progress), "record": record, "scaler": scaler})
         # Only now does no saved state point to an earlier best epoch.
         for file in self.folder.glob("epoch-*.safetensors"):
-            if not progress.history or file != self._epoch_file(progress):
+            if not (progress.history or progress.start) or file != self._epoch_file(progress):
                 file.unlink()
 
     def save_best(self, model: nn.Module, progress: Progress) -> None:

@@ -39,13 +39,20 @@ class TrainingData:
 
     @classmethod
     def of(
-        cls, data: Any, options: Mapping[str, Any], modalities: str | None, cpu: bool, word_times: bool = True
+        cls,
+        data: Any,
+        options: Mapping[str, Any],
+        modalities: str | None,
+        cpu: bool,
+        word_times: bool = True,
+        degraded_copies: bool = True,
     ) -> TrainingData:
         """`data` is what `load_dataset` takes or gives, and `options` are its options."""
         if isinstance(data, cls):
             return data
         if not is_loaded(data) or (options.keys() - LABEL_OPTIONS and not _has_facts(data)):
             needs: DataOptions = {"modalities": modalities or ALL_MODALITIES, "cpu": cpu, "word_times": word_times}
+            needs["degraded_copies"] = degraded_copies
             data = load_dataset(data, **{**needs, **options})
         elif idle := [name for name in options if name not in LABEL_OPTIONS]:
             raise IdleOption(idle[0], "data that is already loaded", "to be given to load_dataset")

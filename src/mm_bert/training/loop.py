@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +24,8 @@ from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from .arguments import TrainingArguments
 from .checkpoints import Checkpoints, Progress
-from .direct_fit import Blender
 from .interruption import TrainingInterrupted, stop_requests
+from .plan import Plan
 from .updates import LossFunction, Updater
 
 
@@ -37,38 +37,44 @@ class Diverged(InputError):
 class TrainingLoop:
     model: MMBertForSequenceClassification
     processor: MMBertProcessor
-    data: Mapping[str, Any]
-    extra_labels: Sequence[str]
-    arguments: TrainingArguments
+    plan: Plan
     accelerator: Accelerator
     checkpoints: Checkpoints
     record: dict[str, Any]
     compute_loss: LossFunction
     on_epoch_end: Callable[[int, dict[str, float]], object]
 
+    @property
+    def arguments(self) -> TrainingArguments:
+        return self.plan.arguments
+
     def run(self) -> Progress:
         """Train to the end, and leave the best epoch's weights in the model."""
-        accelerator = self.accelerator
+        accelerator, plan = self.accelerator, self.plan
+        extra_labels = plan.audit.facts.extra_labels
         update = Updater(
             self.model,
             self.processor,
-            self.data["train"],
+            plan.clips,
             self.arguments,
             accelerator,
             self.compute_loss,
-            self.extra_labels,
+            extra_labels,
+            plan.experts,
         )
         clip_state = update.supervisor.clip_state
-        validation = self.data["validation"]
-        blender = Blender(self.model, self.processor, validation) if Blender.is_needed(self.model) else None
         can_resume = self.arguments.resume and self.checkpoints.state_file.exists()
-        progress = self.checkpoints.restore(self.model, update.optimizer, clip_state) if can_resume else Progress()
+        progress = self.checkpoints.restore(self.model, update.optimizer, clip_state) if can_resume else self._begin()
+        # With neither words nor a fusion, the network has no input, and the model is its experts.
+        last_step = (
+            0 if progress.start and not (self.processor.uses_text or self.model.uses_fusion) else update.total_steps
+        )
         shown = self.arguments.progress and accelerator.is_main_process
-        bar = tqdm(desc="Training", total=update.total_steps, initial=progress.step, disable=None if shown else True)
+        bar = tqdm(desc="Training", total=last_step, initial=progress.step, disable=None if shown else True)
         saved_at = time.monotonic()
 
         with bar, stop_requests() as stop:
-            while progress.step < update.total_steps and not self._out_of_patience(progress):
+            while progress.step < last_step and not self._out_of_patience(progress):
                 summed_loss = update(progress.step)
                 is_due = time.monotonic() - saved_at >= 60 * self.arguments.checkpoint_minutes
                 # One exchange, so that all processes agree on the loss and on stopping. Only here does the host wait.
@@ -83,7 +89,7 @@ class TrainingLoop:
 
                 ends_epoch = progress.step % update.steps_per_epoch == 0
                 if ends_epoch:
-                    self._end_epoch(progress, blender, shown)
+                    self._end_epoch(progress, shown)
                 if ends_epoch or must_stop or must_save:
                     if accelerator.is_main_process:
                         self.checkpoints.save(self.model, update.optimizer, clip_state, progress, self.record)
@@ -98,24 +104,34 @@ class TrainingLoop:
         self.checkpoints.restore_best(self.model, progress)
         return progress
 
-    def scores_on(self, split: str, step: int, unblended: bool = False) -> np.ndarray:
-        scores = predict_on_all_processes(self.model, self.processor, self.data[split], self.accelerator, unblended)
+    def scores_on(self, split: str, step: int) -> np.ndarray:
+        scores = predict_on_all_processes(self.model, self.processor, self.plan.audit.data[split], self.accelerator)
         _require_finite(scores.sum(), f"A {split} score", step)
         return scores
 
-    def _end_epoch(self, progress: Progress, blender: Blender | None, shown: bool) -> None:
-        epoch, loss = len(progress.history) + 1, progress.epoch_loss / len(self.data["train"])
-        target = self.model.config.target
-        wholes = Wholes(self.data["validation"])
-        labels = encoded_labels(self.data["validation"], target)[wholes.firsts]
-        scores = self.scores_on("validation", progress.step, unblended=blender is not None)
-        metrics = target.metrics(wholes.scores(blender(scores) if blender else scores), labels)
-        of_network = {"network_loss": blender.network_loss(scores)} if blender else {}
-        progress.history.append({"epoch": epoch, "loss": loss, **metrics, **of_network})
+    def _begin(self) -> Progress:
+        """A model with experts is of use before any update, so epoch 0 competes for the best epoch."""
+        if not (self.model.uses_direct_path and self.model.direct_path.is_fitted):
+            return Progress()
+        progress = Progress(start=self._validate(0))
+        if self.accelerator.is_main_process:
+            self.checkpoints.save_best(self.model, progress)
+        return progress
+
+    def _validate(self, step: int) -> dict[str, float]:
+        target, clips = self.model.config.target, self.plan.audit.data["validation"]
+        wholes = Wholes(clips)
+        labels = encoded_labels(clips, target)[wholes.firsts]
+        return target.metrics(wholes.scores(self.scores_on("validation", step)), labels)
+
+    def _end_epoch(self, progress: Progress, shown: bool) -> None:
+        epoch, loss = len(progress.history) + 1, progress.epoch_loss / len(self.plan.clips)
+        target, metrics = self.model.config.target, self._validate(progress.step)
+        progress.history.append({"epoch": epoch, "loss": loss, **metrics})
         progress.epoch_loss = 0.0
-        # While the experts alone decide, epochs tie. The network must still learn, for clips that have only words.
-        best = max(progress.history, key=lambda each: (target.merit(each), -each.get("network_loss", 0)))
-        progress.best_epoch = int(best["epoch"])
+        # Epoch 0 comes last, and so loses a tie: a trained network can also score a clip that has only words.
+        rivals = [*progress.history, *([{"epoch": 0, **progress.start}] if progress.start else [])]
+        progress.best_epoch = int(max(rivals, key=target.merit)["epoch"])
         if progress.best_epoch == epoch and self.accelerator.is_main_process:
             self.checkpoints.save_best(self.model, progress)
         logged = {"train/loss": loss} | {f"validation/{name}": value for name, value in metrics.items()}
@@ -130,18 +146,12 @@ class TrainingLoop:
 
 
 def predict_on_all_processes(
-    model: MMBertForSequenceClassification,
-    processor: MMBertProcessor,
-    clips: Any,
-    accelerator: Accelerator,
-    unblended: bool = False,
+    model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Any, accelerator: Accelerator
 ) -> np.ndarray:
     """Each process scores its share, and one exchange puts every score in its place."""
     processes = accelerator.num_processes
     chunks = iter_chunks(clips, range(accelerator.process_index, len(clips), processes))
-    own = score_encoded(
-        model, processor, (processor.encode(chunk, InputReport()) for chunk in chunks), unblended=unblended
-    )
+    own = score_encoded(model, processor, (processor.encode(chunk, InputReport()) for chunk in chunks))
     shares = gather_object([own])
     scores = np.empty((len(clips), *shares[0].shape[1:]))
     for process, share in enumerate(shares[: len(clips)]):

@@ -29,12 +29,14 @@ def with_lora(model: MMBertForSequenceClassification, **options: Any) -> Adapted
 
 
 def save_adapter(adapted: AdaptedModel, folder: Path) -> None:
-    """A model that did not start from a plain backbone is saved merged, since its start may not stay as it is."""
-    model = adapted.get_base_model()
-    if not model.name_or_path or not model.started_from_backbone:
+    """It is saved merged if its start may not stay as it is, or if the adapter would leave out its direct path."""
+    model, config = adapted.get_base_model(), adapted.active_peft_config
+    loses_experts = (
+        model.uses_direct_path and model.direct_path.is_fitted and "direct_path" not in config.modules_to_save
+    )
+    if not model.name_or_path or not model.started_from_backbone or loses_experts:
         adapted.merge_and_unload().save_pretrained(folder)
         return
-    config = adapted.active_peft_config
     if (backbone := Path(model.name_or_path)).is_dir():
         config.base_model_name_or_path = str(backbone.absolute())
     adapted.save_pretrained(folder, save_embedding_layers=False)

@@ -51,9 +51,11 @@ def make_accelerator(arguments: TrainingArguments, log_folder: Path, width: int 
 def make_optimizer(model: MMBertForSequenceClassification, arguments: TrainingArguments) -> torch.optim.AdamW:
     """AdamW with a peak rate for the backbone, the fusion block, the head, and each of a fusion's own groups."""
     has_lora = any("lora_" in name for name, _ in model.named_parameters())
-    rates_and_decays = {
+    arguments = arguments.for_model(type(model.config), bool(model.config.heeded_modalities))
+    rates_and_decays: dict[str, tuple[Any, Any]] = {
         "backbone": (arguments.learning_rate * (LORA_RATE if has_lora else 1), arguments.weight_decay),
         "fusion": (arguments.fusion_learning_rate, arguments.fusion_weight_decay),
+        "head": (arguments.head_learning_rate, arguments.weight_decay),
     }
     if not has_lora:
         model.backbone.embeddings.requires_grad_(not arguments.freeze_embeddings)
@@ -62,8 +64,7 @@ def make_optimizer(model: MMBertForSequenceClassification, arguments: TrainingAr
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            of_head = (arguments.head_learning_rate, arguments.weight_decay)
-            rate, decay = rates_and_decays.get(name.partition(".")[0], of_head)
+            rate, decay = rates_and_decays.get(name.partition(".")[0], rates_and_decays["head"])
             rate *= arguments.layer_decay ** _layers_above(name, model.config.text_config.num_hidden_layers)
             own = own_group_of.get(weight, {})
             key = own.get("lr", rate), own.get("weight_decay", decay if weight.ndim > 1 else 0.0)

@@ -22,12 +22,13 @@ class TrainOptions(DataOptions, total=False):
     gradient_accumulation_steps: int
     learning_rate: float
     layer_decay: float
-    fusion_learning_rate: float
-    head_learning_rate: float
+    fusion_learning_rate: float | None
+    head_learning_rate: float | None
     warmup: float
     weight_decay: float
-    fusion_weight_decay: float
+    fusion_weight_decay: float | None
     max_grad_norm: float
+    degraded_share: float
     freeze_embeddings: bool
     backbone_dropout: float | None
     lora_rank: int | None
@@ -56,8 +57,10 @@ class TrainOptions(DataOptions, total=False):
     fusion_size: int
     kernel_size: int
     convolution_bias: bool
+    initial_scale: float
     first_row_mean: bool
     head_dense: str
+    even_modalities: bool
     audio_kernel_size: int | None
     vision_kernel_size: int | None
     attention_dropout: float

@@ -8,8 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from safetensors.torch import load_file
+
 from ..errors import InputError
 from ..hub.loading import CARD_FILE, METRICS_FILE, saved_model_files
+from ..hub.pushing import create_repository, push_to_hub
 from ..jsonfiles import read_json_object, to_json
 from ..models.modeling import MMBertPreTrainedModel
 from ..outputs import OutputFolder, require_no_input
@@ -75,6 +78,25 @@ class RunFolder(OutputFolder):
             (drafts / RECORD_FILE).write_text(to_json(record, indent=2) + "\n")
             (drafts / METRICS_FILE).write_text(to_json(results, indent=2) + "\n")
         self.checkpoints.remove()
+
+    def load_finished(self, model: MMBertPreTrainedModel | AdaptedModel) -> None:
+        """A comparison keeps only its runs' scores, so the weights may be gone."""
+        if isinstance(model, MMBertPreTrainedModel) and (self.path / WEIGHTS_FILES[0]).exists():
+            model.load_state_dict(load_file(self.path / WEIGHTS_FILES[0]))
+        elif not isinstance(model, MMBertPreTrainedModel) and (self.path / WEIGHTS_FILES[1]).exists():
+            model.load_adapter(self.path, model.active_adapter)
+
+    @contextmanager
+    def pushed_afterwards(self, arguments: TrainingArguments, processor: MMBertProcessor) -> Iterator[None]:
+        """The repository is made first, so that a missing login shows now and not after hours of training."""
+        if not arguments.push_to_hub:
+            yield
+            return
+        processor.require_no_local_paths()
+        is_private = not arguments.hub_public
+        repo_id = create_repository(arguments.hub_model_id or self.path.absolute().name, private=is_private)
+        yield
+        push_to_hub(self.path, repo_id, private=is_private)
 
     def _earlier_record(self) -> dict[str, Any] | None:
         if self.checkpoints.state_file.exists():

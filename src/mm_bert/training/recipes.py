@@ -20,11 +20,12 @@ _PLAIN = {"backbone": BERT_BASE, "max_length": 50, "warmup": 0.1, "loss": "mse",
 PAPER: dict[str, dict[str, Any]] = {
     # The paper names its backbone and its layers, and gives no values. The dropout and the decay are BERT's.
     "chfn": {"backbone": BERT_BASE, "modality_dropout": 0.0, "head_dense": "pooler"}
-    | {"fusion_dropout": 0.1, "fusion_weight_decay": 0.01},
+    | {"fusion_dropout": 0.1, "fusion_weight_decay": 0.01, "even_modalities": False}
+    | {"fusion_learning_rate": 1e-3, "head_learning_rate": 1e-4, "lstm_size": 32},
     "cm-bert": _PLAIN
     | {"epochs": 3, "batch_size": 24, "learning_rate": 2e-5, "head_learning_rate": 2e-5}
     | {"fusion_learning_rate": 1e-2, "fusion_weight_decay": 0.01, "first_row_mean": False}
-    | {"attention_dropout": 0.3, "head_dense": "none"},
+    | {"attention_dropout": 0.3, "head_dense": "none", "fusion_size": 30, "initial_scale": 1.0},
     "mag-bert": _PLAIN
     | {"epochs": 40, "patience": 40, "batch_size": 48, "freeze_embeddings": False, "max_grad_norm": 0.0}
     | dict.fromkeys(("learning_rate", "fusion_learning_rate", "head_learning_rate"), 1e-5)
@@ -38,7 +39,7 @@ def recipe_settings(recipe: str, model: str) -> dict[str, Any]:
     if recipe == "paper" and model not in PAPER:
         raise InputError(f"{model} has no paper recipe. Only {', '.join(PAPER)} have one.")
     if recipe == "paper":
-        return PAPER[model] | dict.fromkeys(ADDITIONS, False)
+        return PAPER[model] | dict.fromkeys(ADDITIONS, False) | {"degraded_share": 0.0}
     return dict({"best": BEST, "fast": FAST}.get(recipe, {}))
 
 

@@ -7,24 +7,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ..data.facts import DataFacts
 from ..errors import InputError
 from ..jsonfiles import read_json_object, to_json
 from ..models.configuration import MMBertConfig
 from ..settings import settings_of
-from .arguments import Recipe, TrainingArguments
+from .arguments import Recipe
+from .plan import Plan
 
 LIBRARIES = ("mm_bert", "torch", "transformers", "accelerate", "datasets", "tokenizers", "numpy")
 
 
-def make_record(
-    arguments: TrainingArguments,
-    config: MMBertConfig,
-    modalities: str,
-    facts: DataFacts,
-    fingerprint: str,
-    processes: int,
-) -> dict[str, Any]:
+def make_record(plan: Plan, config: MMBertConfig, modalities: str, processes: int) -> dict[str, Any]:
+    arguments = plan.arguments
     settings = {entry.name: getattr(arguments, entry.name) for entry in settings_of(Recipe)}
     del settings["backbone" if arguments.init_from else "init_from"]
     settings["modalities"] = modalities
@@ -32,12 +26,12 @@ def make_record(
     settings |= {entry.name: getattr(config, entry.name) for entry in settings_of(config)}
     record = {
         "settings": settings,
-        "data": facts.loaded_with,
-        "data_fingerprint": fingerprint,
+        "data": plan.audit.facts.loaded_with,
+        "data_fingerprint": plan.fingerprint,
         "processes": processes,
         "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
     }
-    return json.loads(to_json(record))
+    return json.loads(to_json(record | ({"teacher": plan.audit.teacher} if plan.audit.teacher else {})))
 
 
 def require_same_run(earlier: dict[str, Any], record: dict[str, Any], folder: Path) -> None:

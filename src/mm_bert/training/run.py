@@ -47,7 +47,7 @@ def train_with(
     with run_folder(output, arguments) as folder:
         modalities = processor.modalities if processor else arguments.modalities
         is_aligned = (model.config if model else model_class_named(arguments.model).config_class).word_aligned
-        data = TrainingData.of(data, loading, modalities, arguments.cpu, is_aligned)
+        data = TrainingData.of(data, loading, modalities, arguments.cpu, is_aligned, arguments.degraded_share > 0)
         if model is None or processor is None:
             target = fitted_target(data.splits, data.facts)
             torch.manual_seed(arguments.seed)

@@ -1,4 +1,4 @@
-"""Keeps what a fusion may see of each training clip: its extra labels, and any state of the fusion's own."""
+"""Keeps what a model may see of each training clip: extra labels, a fusion's own state, and held-out experts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ from accelerate import Accelerator
 from torch import Tensor
 
 from ..data.access import column_of
+from ..experts.fitting import HeldOutExperts
 from ..models.layers import Supervision
 from ..models.modeling import MMBertForSequenceClassification
 
@@ -20,9 +21,11 @@ class Supervisor:
         clips: Any,
         labels: Tensor,
         extra_labels: Sequence[str],
+        experts: HeldOutExperts | None,
         accelerator: Accelerator,
     ) -> None:
         self.accelerator, device = accelerator, accelerator.device
+        self.experts = experts and experts.to(device)
         self.extra_labels = {
             name: torch.tensor(np.array(column_of(clips, name), np.float32), device=device) for name in extra_labels
         }
@@ -31,7 +34,7 @@ class Supervisor:
 
     def __call__(self, labels: Tensor, indices: Tensor) -> Supervision:
         extra_labels = {name: values[indices] for name, values in self.extra_labels.items()}
-        return Supervision(labels, indices, extra_labels, self.clip_state)
+        return Supervision(labels, indices, extra_labels, self.clip_state, self.experts and self.experts.of(indices))
 
     def share(self, step_clips: list[int]) -> None:
         """Give every process the rows that the others changed in this step."""

@@ -2,34 +2,30 @@
 
 import sys
 import warnings
-from dataclasses import replace
+from contextlib import nullcontext
 from os import PathLike
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..data.access import iter_clips
-from ..data.seen import SeenClips
 from ..errors import InputError, InputWarning
+from ..evaluation.influence import influence
+from ..experts.fitting import describe_direct_path
 from ..hub.loading import require_pytorch
 from ..hub.model_card import model_card
-from ..hub.pushing import create_repository, push_to_hub
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
-from .data_checks import TrainingData, check_clips
-from .direct_fit import describe_direct_path, fit_direct_path, ignored_notes
+from .data_checks import TrainingData
 from .loop import TrainingLoop
 from .lora import AdaptedModel, with_lora
 from .optimization import make_accelerator
-from .output import WEIGHTS_FILES, RunFolder, run_folder
-from .overlap import without_earlier_clips
+from .output import RunFolder, run_folder
+from .plan import Plan, make_plan
 from .record import make_record
-from .results import Audit
 from .updates import own_loss
-from .warm_start import datasets_learnt_by
 
 
 class Trainer:
@@ -73,94 +69,41 @@ class Trainer:
         with run_folder(self.output, self.args) as folder:
             return self.train_in(folder)
 
+    def plan(self, accelerator: Accelerator) -> Plan:
+        """Readies the model and its processor. A subclass that trains on further clips adds them to the plan."""
+        return make_plan(self.model, self.processor, self.args, self.data, accelerator)
+
     def train_in(self, folder: RunFolder) -> dict[str, Any]:
         """`train`, for a caller that already holds the folder."""
-        args, processor = self._arguments(), self.processor
-        accelerator = make_accelerator(args, folder.path, self.model.config.text_config.hidden_size)
-        audit, fingerprint = self._prepare(args)
-        record = make_record(
-            args, self.model.config, processor.modalities, self.data.facts, fingerprint, accelerator.num_processes
-        )
-        record |= {"teacher": audit.teacher} if audit.teacher else {}
-        results = folder.results_to_resume(record) if args.resume else None
-        repo_id = args.hub_model_id or folder.path.absolute().name
-        pushes = args.push_to_hub and accelerator.is_main_process
-        if pushes:  # a missing login should show now, and not after hours of training
-            processor.require_no_local_paths()
-            repo_id = create_repository(repo_id, private=not args.hub_public)
-        _warn([note for note in audit.notes if note not in audit.facts.notes])  # loading has told of those
-        if results is None:
-            # A loss of the user's may wait for the GPU, which a CUDA graph cannot hold.
-            loss = own_loss if type(self).compute_loss is Trainer.compute_loss else self.compute_loss
-            loop = TrainingLoop(
-                self.model,
-                processor,
-                {**audit.data, "train": self._training_clips(audit)},
-                audit.facts.extra_labels,
-                args,
-                accelerator,
-                folder.checkpoints,
-                record,
-                loss,
-                self.on_epoch_end,
-            )
-            results = self._run(loop, folder, audit)
-        elif self.adapted is None and (folder.path / WEIGHTS_FILES[0]).exists():  # the run has finished
-            self.model.load_state_dict(load_file(folder.path / WEIGHTS_FILES[0]))
-        elif self.adapted is not None and (folder.path / WEIGHTS_FILES[1]).exists():
-            self.adapted.load_adapter(folder.path, self.adapted.active_adapter)
-        _warn([note for note in results.get("notes", []) if note not in audit.notes])
-        if pushes:
-            push_to_hub(folder.path, repo_id, private=not args.hub_public)
-        return results
-
-    def _training_clips(self, audit: Audit) -> Any:
-        return audit.data["train"]
-
-    def _arguments(self) -> TrainingArguments:
-        """With the data's defaults, and with the start that the model really has, for its record and its card."""
-        args, name = self.args.for_clips(len(self.data.splits["train"])), self.model.name_or_path
-        if args.init_from or not name:
-            return args
-        return replace(args, backbone=name) if self.model.started_from_backbone else replace(args, init_from=name)
-
-    def _earlier_clips(self, args: TrainingArguments) -> SeenClips:
-        is_new = self.processor.seen_clips is None and self.model.started_from_backbone and not args.init_from
-        return SeenClips() if is_new else SeenClips.of(self.processor)
-
-    def _prepare(self, args: TrainingArguments) -> tuple[Audit, str]:
-        """Checks the data against the model, and readies the model and its processor. Gives the data's fingerprint."""
-        model, processor, facts = self.model, self.processor, self.data.facts
-        target = model.config.target
-        target.for_scoring([], facts.label_options, None)  # refuses labels that are stated to be on another scale
-        processor.target = target.to_fields()
-        if not processor.scaling and processor.feature_dims:
-            processor.fit(iter_clips(self.data.splits["train"]))
-        earlier = self._earlier_clips(args)
-        splits = without_earlier_clips(self.data.splits, facts, earlier)
-        fingerprint = check_clips(splits, processor, target, args.allow_unlike_features)
-        seen = earlier.with_split("train", splits["train"]).with_split("validation", splits["validation"])
-        processor.seen_clips = seen.to_json()
-        if model.direct_path is not None:
-            fit_direct_path(model, processor, splits["train"])
+        accelerator = make_accelerator(self.args, folder.path, self.model.config.text_config.hidden_size)
+        plan = self.plan(accelerator)
+        args, audit = plan.arguments, plan.audit
         if args.lora_rank and self.adapted is None:
             torch.manual_seed(args.seed)
-            self.adapted = with_lora(model, r=args.lora_rank, lora_alpha=2 * args.lora_rank)
-        # Now, since the earlier model may be moved or replaced during hours of training.
-        earlier_data = datasets_learnt_by(args.init_from) if args.init_from else []
-        audit = Audit(splits, facts, target, seen, earlier_data)
-        audit.notes += ignored_notes(model.config)
-        return audit, fingerprint
+            self.adapted = with_lora(self.model, r=args.lora_rank, lora_alpha=2 * args.lora_rank)
+        record = make_record(plan, self.model.config, self.processor.modalities, accelerator.num_processes)
+        results = folder.results_to_resume(record) if args.resume else None
+        with folder.pushed_afterwards(args, self.processor) if accelerator.is_main_process else nullcontext():
+            _warn([note for note in audit.notes if note not in audit.facts.notes])  # loading has told of those
+            if results is None:
+                results = self._run(plan, record, folder, accelerator)
+            else:
+                folder.load_finished(self.adapted or self.model)
+            _warn([note for note in results.get("notes", []) if note not in audit.notes])
+        return results
 
-    def _run(self, loop: TrainingLoop, folder: RunFolder, audit: Audit) -> dict[str, Any]:
-        args, accelerator, record = loop.arguments, loop.accelerator, loop.record
+    def _run(self, plan: Plan, record: dict[str, Any], folder: RunFolder, accelerator: Accelerator) -> dict[str, Any]:
+        args, audit, model, processor = plan.arguments, plan.audit, self.model, self.processor
+        # A loss of the user's may wait for the GPU, which a CUDA graph cannot hold.
+        loss = own_loss if type(self).compute_loss is Trainer.compute_loss else self.compute_loss
+        loop = TrainingLoop(model, processor, plan, accelerator, folder.checkpoints, record, loss, self.on_epoch_end)
         accelerator.wait_for_everyone()  # every process has looked at the folder before one writes to it
         if accelerator.is_main_process:
             if not args.resume:
                 folder.checkpoints.remove()
             if args.progress:
-                model, modalities = (record["settings"][name] for name in ("model", "modalities"))
-                print(f"Training {model} ({modalities.replace(',', ' + ')}) on {audit.facts.title}", file=sys.stderr)
+                name, modalities = model.config.model_type, processor.modalities.replace(",", " + ")
+                print(f"Training {name} ({modalities}) on {audit.facts.title}", file=sys.stderr)
         accelerator.init_trackers(folder.logs.name, config=record["settings"])
         try:
             progress = loop.run()
@@ -168,12 +111,15 @@ class Trainer:
             for tracker in accelerator.trackers:
                 tracker.finish()
 
-        scored = ["validation", "test"] if "test" in loop.data and not args.skip_test else ["validation"]
+        scored = ["validation", "test"] if "test" in audit.data and not args.skip_test else ["validation"]
         results = audit.results({split: loop.scores_on(split, progress.step) for split in scored})
-        results |= describe_direct_path(self.model) | {"best_epoch": progress.best_epoch, "history": progress.history}
+        results |= {"best_epoch": progress.best_epoch, "history": progress.history}
+        results |= {"epoch_0": progress.start} if progress.start else {}
+        results |= {"direct_path": describe_direct_path(model)} if model.direct_path is not None else {}
+        results |= {"influence": influence(model, processor, audit.data)} if processor.feature_dims else {}
         if accelerator.is_main_process and self.output is not None:
-            card = model_card(self.model, self.processor, audit.facts, record, results)
-            folder.save(self.adapted or self.model, self.processor, record, results, card)
+            card = model_card(model, processor, audit.facts, record, results)
+            folder.save(self.adapted or model, processor, record, results, card)
         accelerator.wait_for_everyone()
         return results
 

@@ -10,6 +10,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from ..experts.fitting import HeldOutExperts
 from ..models.encoder.grouping import real_lengths
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
@@ -38,6 +39,7 @@ class Updater:
         accelerator: Accelerator,
         compute_loss: LossFunction = own_loss,
         extra_labels: Sequence[str] = (),
+        experts: HeldOutExperts | None = None,
     ) -> None:
         self.arguments, self.accelerator, self.config = arguments, accelerator, model.config
         self.batches = Batches(clips, processor, model.config.target, arguments, accelerator)
@@ -46,12 +48,15 @@ class Updater:
             model.activation_checkpointing_enable()
         if arguments.backbone_dropout is not None:
             set_dropout(model.backbone, arguments.backbone_dropout)
+        # Several processes would wait for the gradient of each weight that takes no part.
         if model.fusion is not None and not model.uses_fusion:
-            model.fusion.requires_grad_(False)  # several processes wait for the gradient of each weight that has one
+            model.fusion.requires_grad_(False)
+        if not model.uses_direct_path:
+            model.head.interactions.requires_grad_(False)
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
-        self.supervisor = Supervisor(model, clips, self.batches.labels, extra_labels, accelerator)
+        self.supervisor = Supervisor(model, clips, self.batches.labels, extra_labels, experts, accelerator)
         self.uses_graphs = compute_loss is own_loss and can_use_graphs(model, arguments, accelerator)
         passes = partial(_forward_and_backward, self.model, accelerator, compute_loss, self.supervisor)
         self.passes = GraphedPasses(passes) if self.uses_graphs else passes

@@ -64,15 +64,16 @@ def copy_trained_layers(
     earlier: MMBertPreTrainedModel, model: MMBertPreTrainedModel, modalities: Collection[str]
 ) -> None:
     """Copy what fits of the head, and of the fusion and the direct path what belongs to no other modality."""
-    if earlier.head.out.in_features == model.head.out.in_features:
-        _copy_fitting(earlier.head.dense, model.head.dense, set())
-        if earlier.config.target.shares_head_with(model.config.target):
-            model.head.out.load_state_dict(earlier.head.out.state_dict())
-    if type(earlier) is not type(model):
-        return
     changed = set(model.config.feature_dims) - set(modalities)
-    _copy_fitting(earlier.fusion, model.fusion, changed)
-    if earlier.config.target.shares_head_with(model.config.target) and model.direct_path is not None:
+    if type(earlier) is type(model):
+        _copy_fitting(earlier.fusion, model.fusion, changed)
+    if earlier.head.out.in_features != model.head.out.in_features:
+        return
+    _copy_fitting(earlier.head.dense, model.head.dense, set())
+    if not earlier.config.target.shares_head_with(model.config.target):
+        return
+    _copy_fitting(earlier.head, model.head, changed)
+    if type(earlier) is type(model) and model.direct_path is not None:
         _copy_fitting(earlier.direct_path, model.direct_path, changed)
         model.config.ignored_modalities = [name for name in earlier.config.ignored_modalities if name in modalities]
 

@@ -54,12 +54,12 @@ class Search:
         arguments, config_fields = split_settings(self.settings)
         config_class = model_class_named(arguments.model).config_class
         entries = settings_for(config_class)
-        sized = arguments.for_clips(len(data.splits["train"]))
+        has_features = bool(data.facts.feature_dims) and arguments.feature_names != []
+        sized = arguments.for_clips(len(data.splits["train"])).for_model(config_class, has_features)
         self.recipe: dict[str, Any] = (
             {name: entry.default for name, entry in entries.items()} | vars(sized) | config_fields
         )
         if space is None:
-            has_features = bool(data.facts.feature_dims) and arguments.feature_names != []
             space = {
                 name: each for name, each in usual_space(self.recipe, has_features).items() if name not in settings
             }

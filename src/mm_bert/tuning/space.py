@@ -10,8 +10,8 @@ from ..errors import InputError
 from ..settings import kind_of, value_for
 
 FOR_FEATURES = {
-    "fusion_learning_rate": (1e-4, 1e-2),
-    "fusion_weight_decay": (0.01, 10.0),
+    "fusion_learning_rate": (1e-4, 3e-2),
+    "fusion_weight_decay": (0.01, 30.0),
     "modality_dropout": (0.0, 0.4),
     "fusion_dropout": (0.0, 0.5),
     "shift_limit": (0.02, 2.0),

@@ -36,6 +36,7 @@ class CHFNFusion(nn.Module):
         self.to_key = nn.Linear(config.fusion_size, config.fusion_size, bias=False)
         self.to_value = nn.Linear(config.fusion_size, hidden_size, bias=False)
         self.shift = WordShift(config)
+        self.even_modalities = config.even_modalities
         self.attention_dtype: torch.dtype | None = None  # by default, the weights'
 
     def forward(self, words: Tensor, token_mask: Tensor, streams: dict[str, Stream]) -> Fused:
@@ -46,6 +47,11 @@ class CHFNFusion(nn.Module):
             x.to(self.attention_dtype or x.dtype) for x in (self.to_query(words), self.to_key(frames), frames)
         )
         scores = queries @ keys.mT / math.sqrt(frames.shape[-1])  # (3)
+        if self.even_modalities:  # as if rows were repeated; or one row for a face is lost among a voice's hundred
+            counts = [
+                each.mask.sum(dim=1, keepdim=True).clamp_min(1).expand_as(each.mask) for each in streams.values()
+            ]
+            scores = scores - torch.cat(counts, dim=1)[:, None].to(scores.dtype).log()
         attention = masked_softmax(scores, token_mask, frame_mask)  # (4)
         shift = self.to_value((attention @ frames).to(words.dtype))  # (5), multiplied in the cheaper order
         return self.shift(words, shift)._replace(attention=attention)  # (6), (7)

@@ -66,6 +66,11 @@ class CMBertForSequenceClassification(MMBertForSequenceClassification):
         if isinstance(module, ModalityAttention):
             initialization.ones_(module.weight)
         elif isinstance(module, TemporalConvolution):
-            module.reset_parameters()  # a zero bias would leave the attention blind to the sign of the features
+            bound = module.weight[0].numel() ** -0.5  # torch's own
+            initialization.uniform_(
+                module.weight, -bound * self.config.initial_scale, bound * self.config.initial_scale
+            )
+            if module.bias is not None:  # a zero bias would leave the attention blind to the sign of the features
+                initialization.uniform_(module.bias, -bound, bound)
         else:
             super()._init_weights(module)

@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from support.acted import SHORT, acted_clips
 from support.clips import QUICK, lacking
 from support.models import assert_close
 from support.targets import LABEL_OF, labelled
@@ -16,29 +17,6 @@ from mm_bert.data.seen import SeenClips
 from mm_bert.data.splits import SPLITS
 from mm_bert.hub.loading import load_trained
 from mm_bert.training.data_checks import TrainingData
-
-SHORT = {"epochs": 1, "progress": False}
-
-
-def acted_clips(has_noise_for=()):
-    """Everyone says the same. Two negative emotions lie either side of the positive one, so no line orders them."""
-    generator, clips = np.random.default_rng(0), []
-    places = {"audio": [(-2, 0), (0, 0), (2, 0), (0, 2)], "vision": [(0, 2), (2, 0), (0, -2), (-2, 0)]}
-    for speaker in range(12):
-        offsets = {name: generator.normal(0, 0.3 + (name in has_noise_for), 6) for name in places}
-        for index in range(20):
-            emotion = index % 4
-            clip = {
-                "id": f"{speaker}-{index}",
-                "group": str(speaker),
-                "text": "the film",
-                "label": [-2, 2, -3, 0][emotion],
-            }
-            for name, offset in offsets.items():
-                clip[name] = (offset + generator.normal(size=(2, 6))).astype(np.float32)
-                clip[name][:, :2] += 0 if name in has_noise_for else np.array(places[name][emotion])
-            clips.append(clip)
-    return {"train": clips[:160], "validation": clips[160:200], "test": clips[200:]}
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +56,7 @@ def test_every_model_and_target_gains(model_name, task, direct_path, backbone, t
     assert target.merit(results["test"]) > target.merit(results["constant_guess"]["test"]) + (
         0.3 if direct_path else 0.15
     )
-    [best] = [each for each in results["history"] if each["epoch"] == results["best_epoch"]]
+    best = [results.get("epoch_0"), *results["history"]][results["best_epoch"]]
     assert best[target.main_metric] == pytest.approx(results["validation"][target.main_metric], abs=1e-5)
 
 
@@ -170,13 +148,32 @@ def test_a_calls_score_is_not_shrunk_by_how_little_each_utterance_tells(backbone
     assert np.polyfit([clip["label"] for clip in data["test"][::20]], calls, 1)[0] > 0.8
 
 
-def test_a_model_that_goes_on_with_few_clips_keeps_its_experts(acted, tmp_path):
+@pytest.mark.parametrize("validation_clips", [1, 20])
+def test_a_model_that_goes_on_with_few_clips_keeps_its_experts(acted, validation_clips, tmp_path):
     data = acted_clips()
-    few = {"train": data["validation"][:20], "validation": data["validation"][20:], "test": data["test"]}
-    assert mm_bert.train(few, tmp_path, init_from=acted[0], **SHORT)["test"]["mae"] < 0.4
+    few = {
+        "train": data["validation"][:20],
+        "validation": data["validation"][-validation_clips:],
+        "test": data["test"],
+    }
+    results = mm_bert.train(few, tmp_path, init_from=acted[0], **SHORT)
+    assert results["test"]["mae"] < 0.4 and results["direct_path"]["experts"] == ["audio", "vision"]
 
 
-def test_where_the_experts_decide_the_best_network_is_still_kept(backbone, tmp_path):
-    results = mm_bert.train(acted_clips(), tmp_path, backbone=backbone, **SHORT | {"epochs": 3})
-    assert results["direct_path"]["network"] == 0
-    assert results["best_epoch"] == min(results["history"], key=lambda each: each["network_loss"])["epoch"] > 1
+def test_a_model_that_goes_on_with_many_clips_starts_where_it_was(acted, tmp_path):
+    results = mm_bert.train(acted_clips(), tmp_path, init_from=acted[0], **SHORT)
+    assert results["epoch_0"]["mae"] < acted[1]["validation"]["mae"] + 0.1
+
+
+def test_the_start_is_kept_if_training_only_does_harm(backbone, tmp_path):
+    results = mm_bert.train(acted_clips(), tmp_path, backbone=backbone, head_learning_rate=3.0, **SHORT)
+    assert results["best_epoch"] == 0 and results["history"][0]["mae"] > 2 * results["epoch_0"]["mae"]
+    assert results["validation"]["mae"] == pytest.approx(results["epoch_0"]["mae"], abs=1e-5)
+    card = (tmp_path / "README.md").read_text()
+    assert "outputs = experts(voice, face) + head(h)\n" in card and "do not depend on the words" in card
+
+
+def test_a_comparison_says_which_modalities_its_models_never_heard(backbone, tmp_path):
+    data = acted_clips(has_noise_for=["vision"])
+    mm_bert.compare(data, tmp_path, modalities=["T+A+V"], seeds=1, backbone=backbone, **SHORT)
+    assert "vision was screened out in 1 of 1 runs" in (tmp_path / "results.md").read_text()
