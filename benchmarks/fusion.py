@@ -1,27 +1,27 @@
 """What voice and face are worth under the default recipe, beside the plain reference on the same features.
 
-Usage: python benchmarks/fusion.py DATA, a folder with ravdess/clips.csv, ravdess/face.csv, nemo/clips.csv and
-mosi/label.csv. docs/results.md describes them. Use `--split validation` while choosing settings.
+Usage: python benchmarks/fusion.py DATA. docs/results.md says what the folder holds. Use `--split validation` while
+choosing settings.
 """
 
 import argparse
 import json
-import warnings
 from pathlib import Path
 
 import corpora
 import datasets
 import numpy as np
-import torch
-import transformers
+from other_conditions import CONDITIONS, heard_in
 from plain_reference import reference_scores, ridge_scores
+from runs import show, train
+from turns import quieten
 
 import mm_bert
 from mm_bert.data.access import iter_clips
 from mm_bert.models.registry import MODELS
 
 BOTH = ["audio", "vision"]
-NOISE_WIDTH, NOISE_FRAMES = 256, 20
+NOISE_DRAWS = 20
 NEMO_FOLDS = 3
 
 
@@ -34,20 +34,9 @@ def ravdess(label="label"):
 
 
 def trained(data, seed, **settings):
-    torch.manual_seed(seed)
-    model, processor = mm_bert.new_model(data["train"], model=OPTIONS.model, backbone=OPTIONS.backbone, **settings)
-    arguments = mm_bert.TrainingArguments(seed=seed, skip_test=True, progress=False, **OPTIONS.settings)
-    mm_bert.Trainer(model, processor, arguments, data).train()
-    return model, processor
-
-
-def show(name, runs, clips, target):
-    """`runs` are each seed's scores."""
-    labels = [clip["label"] for clip in iter_clips(clips)]
-    found = [mm_bert.compute_metrics(scores, labels, target=target) for scores in runs]
-    by_metric = {key: [each[key] for each in found] for key in ("corr", "mae", "accuracy") if key in found[0]}
-    cells = [f"{key} {np.mean(each):.3f} ± {np.std(each, ddof=len(runs) > 1):.3f}" for key, each in by_metric.items()]
-    print(f"{name:60}{'   '.join(cells)}", flush=True)
+    return train(
+        data, **{"model": OPTIONS.model, "backbone": OPTIONS.backbone, "seed": seed} | OPTIONS.settings | settings
+    )
 
 
 def beside_reference(name, data, modalities, also_without=None):
@@ -59,6 +48,7 @@ def beside_reference(name, data, modalities, also_without=None):
     if also_without:
         runs = [mm_bert.predict(*pair, clips, without=[also_without]) for pair in pairs]
         show(f"  the same models, scored without {also_without}", runs, clips, target)
+    return pairs
 
 
 def both():
@@ -66,7 +56,10 @@ def both():
 
 
 def voice():
-    beside_reference("RAVDESS, voice", ravdess(), ["audio"])
+    pairs = beside_reference("RAVDESS, voice", ravdess(), ["audio"])
+    for condition in CONDITIONS:
+        clips = heard_in(condition, OPTIONS.data, OPTIONS.split, pairs[0][1])
+        show(f"  the same models, {condition}", [mm_bert.predict(*pair, clips) for pair in pairs], clips)
 
 
 def emotions():
@@ -80,7 +73,8 @@ def few():
 
 def nemo():
     """Folds of three speakers. Of the other six, one is for validation."""
-    clips = list(iter_clips(mm_bert.load_clips(OPTIONS.data / "nemo" / "clips.csv", word_times=needs_times())))
+    table = OPTIONS.data / "nemo" / "clips.csv"
+    clips = list(iter_clips(mm_bert.load_clips(table, word_times=needs_times(), degraded_copies=True)))
     speakers, scored, of_five, of_six = sorted({clip["group"] for clip in clips}), [], [], []
     runs = [[] for _ in range(OPTIONS.seeds)]
     for fold in range(NEMO_FOLDS):
@@ -100,31 +94,45 @@ def nemo():
     show("  the reference, on the validation speaker too", [of_six], scored, model.config.target)
 
 
-def beside_text(name, data):
-    clips, runs = data[OPTIONS.split], {}
-    for modalities in ("text,audio", "text"):
-        pairs = (trained(data, seed, modalities=modalities) for seed in range(OPTIONS.seeds))
-        runs[modalities] = [mm_bert.predict(*pair, clips) for pair in pairs]
-    show(name, runs["text,audio"], clips, None)
-    show("  text alone", runs["text"], clips, None)
-    show(
-        "  text, plus a ridge regression on the voice", runs["text"] + ridge_scores(data["train"], clips), clips, None
-    )
+def alone(name, data, **settings):
+    clips, pairs = data[OPTIONS.split], (trained(data, seed, **settings) for seed in range(OPTIONS.seeds))
+    runs, targets = zip(*((mm_bert.predict(*pair, clips), pair[0].config.target) for pair in pairs), strict=True)
+    show(name, runs, clips, targets[0])
+    return np.array(runs)
 
 
 def paired():
-    beside_text("The paired set", corpora.paired_set(OPTIONS.data, needs_times()))
+    alone("The paired set", corpora.paired_set(OPTIONS.data, needs_times()))
+
+
+def paired_text():
+    data = corpora.paired_set(OPTIONS.data, needs_times())
+    runs, clips = alone("The paired set, text alone", data, modalities="text"), data[OPTIONS.split]
+    show("  plus a ridge regression on the voice", runs + ridge_scores(data["train"], clips), clips)
+
+
+def irony():
+    alone("The irony set", corpora.irony_set(OPTIONS.data, needs_times()))
+
+
+def iemocap():
+    alone("IEMOCAP's labelled turns, words and prosody", corpora.iemocap(OPTIONS.data))
 
 
 def noise():
-    generator, data, offsets = np.random.default_rng(0), corpora.mosi_text(OPTIONS.data), {}
-    for clip in (clip for clips in data.values() for clip in clips):
-        offset = offsets.setdefault(clip["group"], generator.normal(size=NOISE_WIDTH))
-        clip["audio"] = (offset + generator.normal(size=(NOISE_FRAMES, NOISE_WIDTH))).astype(np.float32)
-    beside_text("MOSI's text, with noise that has an offset for each video", data)
+    """What noise for a voice costs, against the text-only model of the same seed."""
+
+    def error(data):
+        model, processor = trained(data, 0)
+        return mm_bert.evaluate(model, processor, data[OPTIONS.split])["mae"], bool(model.config.heeded_modalities)
+
+    errors, passes = np.array([error(corpora.mosi_with_noise(OPTIONS.data, draw)) for draw in range(NOISE_DRAWS)]).T
+    costs = errors - error(corpora.mosi_text(OPTIONS.data))[0]
+    print(f"Noise passed screening in {passes.sum():.0f} of {NOISE_DRAWS} draws", end=", ")
+    print(f"and cost {costs.mean():.3f} of MAE on average and {costs.max():.3f} at worst")
 
 
-ROWS = {row.__name__: row for row in (both, voice, emotions, few, nemo, paired, noise)}
+ROWS = {row.__name__: row for row in (both, voice, emotions, few, nemo, paired, paired_text, irony, iemocap, noise)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -134,11 +142,9 @@ if __name__ == "__main__":
     parser.add_argument("--backbone", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--split", choices=("validation", "test"), default="test")
-    parser.add_argument("--settings", type=json.loads, default={}, help="training arguments, as JSON")
+    parser.add_argument("--settings", type=json.loads, default={}, help="options of `train`, as JSON")
     OPTIONS = parser.parse_args()
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten()
     datasets.disable_progress_bars()
-    warnings.simplefilter("ignore", mm_bert.InputWarning)
     for name in OPTIONS.rows:
         ROWS[name]()
