@@ -5,9 +5,9 @@ from support.clips import QUICK, as_options
 from support.processes import run_python
 
 import mm_bert
-from mm_bert.carried_code import is_built_in
 from mm_bert.cli.main import make_parser
 from mm_bert.hub.loading import load_trained
+from mm_bert.libraries.carried_code import is_built_in
 from mm_bert.models.registry import MODELS
 from mm_bert_command.outline import OUTLINE_FILE, outline_of, parser_from_outline
 

@@ -12,7 +12,7 @@ from support.models import assert_close
 from support.processes import run, run_python
 
 import mm_bert
-from mm_bert.data.downloads import DOWNLOADS
+from mm_bert.data.corpora.downloads import DOWNLOADS
 from mm_bert.hub.loading import load_trained
 
 
@@ -121,7 +121,7 @@ def test_a_corpus_downloads_by_name_and_is_read_only_with_mmsas_hash(hub, backbo
     mirror.commit({DOWNLOADS["mosi"].file: content})
     code = """
         import mm_bert
-        from mm_bert.data.downloads import DOWNLOADS
+        from mm_bert.data.corpora.downloads import DOWNLOADS
 
         def outcome(name):
             try:

@@ -18,7 +18,7 @@ from support.clips import QUICK, ROOT
 
 import mm_bert
 from mm_bert.data.builder import ClipBuilder
-from mm_bert.telemetry import turn_off_telemetry
+from mm_bert.libraries.telemetry import turn_off_telemetry
 
 
 def test_training_keeps_a_live_accelerator_the_random_state_and_the_allocator(

@@ -14,10 +14,10 @@ from support.targets import labelled
 from transformers import AutoModel, AutoProcessor
 
 import mm_bert
-from mm_bert.carried_code import is_built_in
+from mm_bert.libraries.carried_code import is_built_in
+from mm_bert.libraries.sharing import SEEN_CLIPS_FILE
 from mm_bert.models.configuration import FORMAT_VERSION
 from mm_bert.models.registry import MODELS
-from mm_bert.sharing import SEEN_CLIPS_FILE
 from mm_bert.targets.kinds import KINDS
 
 SAVED = ROOT / "tests" / "fixtures" / "saved_models"

@@ -14,6 +14,7 @@ from .inference.pipeline import TASK, MultimodalSentimentPipeline, PipelineModel
 from .inference.prediction import Prediction
 from .inference.predictor import Predictor
 from .inference.scoring import predict
+from .libraries.telemetry import turn_off_telemetry
 from .models.chfn.configuration import CHFNConfig
 from .models.chfn.modeling import CHFNForSequenceClassification
 from .models.cm_bert.configuration import CMBertConfig
@@ -46,7 +47,6 @@ from .processing.collator import MMBertCollator
 from .processing.processor import MMBertProcessor
 from .settings import setting
 from .targets.base import Target
-from .telemetry import turn_off_telemetry
 
 if TYPE_CHECKING:
     from .comparison.run import compare

@@ -8,8 +8,8 @@ import mm_bert
 from mm_bert import InputError
 from mm_bert.comparison.tables import as_latex
 from mm_bert.comparison.variants import Grid
+from mm_bert.display.tables import FigureTable, as_markdown
 from mm_bert.evaluation import intervals
-from mm_bert.result_tables import FigureTable, as_markdown
 from mm_bert.training.interruption import TrainingInterrupted
 from mm_bert.training.loop import TrainingLoop
 

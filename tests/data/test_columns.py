@@ -4,7 +4,7 @@ import pytest
 
 from mm_bert import InputError, inspect_dataset, load_clips, load_dataset
 from mm_bert.data.corpus import ReadOptions
-from mm_bert.data.readers.table import read_table
+from mm_bert.data.tables.table import read_table
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from mm_bert.data.corpus import ReadOptions
 from mm_bert.data.facts import recorded_facts
 from mm_bert.data.labels import target_of
 from mm_bert.data.loading import join_splits
-from mm_bert.data.readers.table import read_table
-from mm_bert.results_files import write_results
+from mm_bert.data.tables.table import read_table
+from mm_bert.files.results import write_results
 from mm_bert.training.data_checks import inspect_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")

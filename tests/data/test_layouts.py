@@ -8,7 +8,7 @@ import pytest
 from mm_bert import InputError, InputWarning, inspect_dataset, load_clips, load_dataset
 from mm_bert.data.corpus import ReadOptions
 from mm_bert.data.loading import join_splits
-from mm_bert.data.readers.table import read_table
+from mm_bert.data.tables.table import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 SPEAKERS = ["AAF", "BBF", "CCF"]

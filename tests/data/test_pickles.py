@@ -15,7 +15,7 @@ from hypothesis.extra import numpy as npst
 from support import formats as f
 
 from mm_bert import InputError, load_dataset
-from mm_bert.data.readers.safe_pickle import load_pickle
+from mm_bert.data.corpora.safe_pickle import load_pickle
 
 DTYPES = st.sampled_from(["<f8", ">f4", "<i8", "u1", "?", "<U5", "S3"])
 SAMPLE = pickle.dumps({"train": [np.arange(400.0), np.array(["a", None]), np.float32(2)]}, 4)

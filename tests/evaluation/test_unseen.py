@@ -14,8 +14,8 @@ from transformers import pipeline
 import mm_bert
 from mm_bert import InputError, InputWarning
 from mm_bert.data.access import column_of
+from mm_bert.data.corpora.standard import STANDARD_SIZES
 from mm_bert.data.loading import open_source
-from mm_bert.data.standard import STANDARD_SIZES
 from mm_bert.evaluation.unseen import choose_clips
 from mm_bert.hub.loading import load_trained
 

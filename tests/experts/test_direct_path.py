@@ -13,7 +13,7 @@ from transformers import pipeline
 
 import mm_bert
 from mm_bert.comparison.cross_validation import folded
-from mm_bert.data.seen import SeenClips
+from mm_bert.data.seen.clips import SeenClips
 from mm_bert.data.splits import SPLITS
 from mm_bert.hub.loading import load_trained
 from mm_bert.training.data_checks import TrainingData

@@ -9,7 +9,7 @@ from support.models import assert_close, lively_model, scores_of
 
 import mm_bert
 from mm_bert.inference.modes import evaluating
-from mm_bert.threads import map_on_threads
+from mm_bert.libraries.threads import map_on_threads
 
 CPU = torch.device("cpu")
 

@@ -24,8 +24,8 @@ from starlette.exceptions import HTTPException
 from support.server import serving, wait_until
 
 import mm_bert
-from mm_bert import threads
 from mm_bert.inference.watcher import Watcher
+from mm_bert.libraries import threads
 from mm_bert.serving import json_bodies, run, schema, service, shared_batches
 from mm_bert.serving.arguments import ServingArguments
 from mm_bert.serving.json_bodies import parse_json

@@ -10,8 +10,9 @@ from support.recordings import SPEECH, write_recording
 from support.server import approximately, serving, wait_until
 from transformers import pipeline
 
-from mm_bert import InputError, threads
+from mm_bert import InputError
 from mm_bert.inference.recordings import RecordingScorer
+from mm_bert.libraries import threads
 from mm_bert.media.extractor import Extractor
 from mm_bert.media.utterances import Stretch
 from mm_bert.serving import service

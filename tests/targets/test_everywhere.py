@@ -11,7 +11,7 @@ from support.targets import labelled
 from transformers import AutoConfig
 
 import mm_bert
-from mm_bert.formatting import metric_title
+from mm_bert.display.formatting import metric_title
 from mm_bert.hub.loading import load_trained
 from mm_bert.targets.kinds import KINDS
 

@@ -12,9 +12,9 @@ from transformers import pipeline
 
 import mm_bert
 from mm_bert import Trainer, TrainingArguments
-from mm_bert.carried_code import is_built_in
 from mm_bert.data.options import DATA_OPTIONS, DataOptions
 from mm_bert.hub.loading import load_trained
+from mm_bert.libraries.carried_code import is_built_in
 from mm_bert.models.registry import MODELS
 from mm_bert.settings import settings_of
 from mm_bert.training.options import TrainOptions

@@ -53,7 +53,7 @@ def test_modalities_may_come_and_go(model_name, save, tmp_path, before, after):
     earlier, _ = save(model_name, modalities=before)
     model, processor = mm_bert.new_model(CLIPS, init_from=tmp_path / "earlier", modalities=after)
     assert unchanged_weights(earlier, model) >= {
-        key for key in model.state_dict() if not key.startswith(("fusion", "direct"))
+        key for key in model.state_dict() if not key.startswith(("fusion", "direct", "head.interactions"))
     }
     assert len(processor.feature_dims) == after.count("+")
     assert scores_of(model, processor, CLIPS).isfinite().all()
@@ -64,7 +64,7 @@ def test_the_architecture_may_change(save, tmp_path, settings):
     earlier, _ = save(lstm_size=6)
     model, processor = mm_bert.new_model(CLIPS, init_from=tmp_path / "earlier", **settings)
     assert unchanged_weights(earlier, model) >= {
-        key for key in model.state_dict() if not key.startswith(("fusion", "direct"))
+        key for key in model.state_dict() if not key.startswith(("fusion", "direct", "head.interactions"))
     }
     assert scores_of(model, processor, [lacking(CLIPS[0], "vision")]).isfinite().all()
 

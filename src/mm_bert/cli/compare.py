@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..jsonfiles import to_json
+from ..files.json_files import to_json
 from ..models.registry import MODELS
 from ..training.arguments import NOT_FOR_A_GRID
 from .options import Merge, add_data_options, data_options, data_source, given, names, setting_and_values

@@ -11,16 +11,16 @@ from ..data.labels import scoring_target
 from ..data.loading import join_splits, open_source, require_label_column
 from ..data.options import load_each
 from ..data.splits import split_named
+from ..display.formatting import figure, interval, metric_title
+from ..display.tables import FigureTable, breakdown_tables
 from ..errors import InputError
 from ..evaluation.scoring import DAMAGE_LEVELS, report_on
 from ..evaluation.unseen import choose_clips
-from ..formatting import figure, interval, metric_title
+from ..files.json_files import to_json
+from ..files.outputs import check_output_file
+from ..files.results import SUFFIXES, is_results_file, write_results
 from ..hub.loading import training_data_of
 from ..inference.scoring import ScoringOptions
-from ..jsonfiles import to_json
-from ..outputs import check_output_file
-from ..result_tables import FigureTable, breakdown_tables
-from ..results_files import SUFFIXES, is_results_file, write_results
 from ..targets.base import Target
 from .options import (
     add_data_options,

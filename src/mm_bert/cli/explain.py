@@ -6,8 +6,8 @@ from pathlib import Path
 from ..data.loading import load_clips
 from ..errors import InputError
 from ..explanation.page import explain, is_our_page
+from ..files.outputs import check_output_file
 from ..media.recording import is_media_file
-from ..outputs import check_output_file
 from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..jsonfiles import to_json
+from ..files.json_files import to_json
 from ..onnx.export import export
 from .options import add_model_source, check_revision
 

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from ..errors import name_some
-from ..jsonfiles import to_json
+from ..files.json_files import to_json
 from ..processing.alignment import ROW_KINDS
 from ..training.data_checks import inspect_dataset
 from .options import add_data_options, add_data_source, data_options, data_source, given

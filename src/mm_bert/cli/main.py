@@ -17,8 +17,8 @@ from huggingface_hub.utils import httpx
 from mm_bert_command.outline import OUTLINE_FILE, Parser, main_parser, outline_of
 
 from .. import __version__
+from ..display.formatting import printable
 from ..errors import InputError, InputWarning
-from ..formatting import printable
 from . import cache, compare, distill, evaluate, explain, export, inspect, predict, search, serve, train
 from .allocator import keep_freed_memory
 

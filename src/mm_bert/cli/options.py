@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.options import DATA_OPTIONS, IdleOption
-from ..data.readers.numbers import DECIMAL_MARKS
 from ..data.splits import SPLIT_OF
+from ..data.tables.numbers import DECIMAL_MARKS
 from ..errors import InputError
 from ..hub.loading import load_trained, options_for_model
 from ..media.settings import ExtractorSettings

@@ -15,15 +15,15 @@ from ..data.access import column_of
 from ..data.options import load_each
 from ..data.wholes import Wholes
 from ..errors import InputError, InputWarning, name_some
-from ..inference.jobs import job_key, score_recordings
-from ..inference.journal import Journal, journal_for
+from ..files.outputs import check_output_file
+from ..files.results import SUFFIXES, is_results_file
+from ..inference.jobs.journal import Journal, journal_for
+from ..inference.jobs.planning import job_key, score_recordings
+from ..inference.jobs.result_rows import rows_of
 from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
-from ..inference.result_rows import rows_of
 from ..inference.scoring import ScoringOptions
 from ..inference.sources import ClipsJob, RecordingJob, each_channel, jobs_of
-from ..outputs import check_output_file
-from ..results_files import SUFFIXES, is_results_file
 from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
 from .printing import print_prediction
 

@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..formatting import printable
+from ..display.formatting import printable
+from ..display.tables import FigureTable
+from ..files.json_files import to_json
 from ..inference.prediction import Prediction
-from ..jsonfiles import to_json
-from ..result_tables import FigureTable
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

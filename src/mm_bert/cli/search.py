@@ -4,8 +4,8 @@ import argparse
 import shlex
 from pathlib import Path
 
-from ..formatting import figure
-from ..jsonfiles import to_json
+from ..display.formatting import figure
+from ..files.json_files import to_json
 from ..training.arguments import NOT_FOR_A_SEARCH
 from .options import (
     Merge,

@@ -6,9 +6,9 @@ from typing import Any
 
 from torch import distributed
 
+from ..display.tables import tables_of_run
 from ..errors import InputError
-from ..jsonfiles import to_json
-from ..result_tables import tables_of_run
+from ..files.json_files import to_json
 from ..training.arguments import resolve_settings
 from ..training.record import read_record
 from ..training.run import train

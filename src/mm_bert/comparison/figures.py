@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..formatting import metric_title, printable
+from ..display.formatting import metric_title, printable
 
 MARKERS = "os^D"  # one for each round of the ten colours
 

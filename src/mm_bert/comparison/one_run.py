@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..files.outputs import replacing
 from ..hub.loading import load_trained
 from ..inference.scoring import predict
-from ..outputs import replacing
 from ..training.data_checks import TrainingData
 from ..training.interruption import TrainingInterrupted
 from ..training.output import WEIGHTS_FILES

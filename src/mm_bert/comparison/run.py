@@ -9,11 +9,11 @@ from typing import Any
 
 from ..data.options import DATA_OPTIONS, load_each
 from ..data.sources import is_by_split
+from ..display.tables import as_markdown
 from ..errors import InputError
-from ..jsonfiles import to_json
+from ..files.json_files import to_json
+from ..files.outputs import OutputFolder
 from ..models.registry import model_class_named
-from ..outputs import OutputFolder
-from ..result_tables import as_markdown
 from ..training.arguments import ALL_MODALITIES
 from ..training.data_checks import LABEL_OPTIONS, TrainingData
 from .figures import draw_convergence, draw_errors

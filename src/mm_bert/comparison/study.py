@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 
 from ..data.access import groups_of
+from ..data.corpora.standard import describe_other_sizes
 from ..data.labels import encoded_labels
-from ..data.seen import SeenClips
+from ..data.seen.clips import SeenClips
+from ..data.seen.earlier_model import without_earlier_clips
 from ..data.splits import SPLITS
-from ..data.standard import describe_other_sizes
 from ..data.wholes import Wholes
+from ..display.formatting import printable
 from ..errors import InputError
 from ..evaluation.intervals import GroupBootstrap
-from ..formatting import printable
 from ..hub.loading import require_trained
 from ..processing.processor import MMBertProcessor
 from ..targets.number import Number
 from ..training.data_checks import TrainingData, fitted_target
-from ..training.overlap import without_earlier_clips
 from .cross_validation import folded
 from .one_run import Run, run_once
 from .published import published_rows

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..formatting import figure, interval, metric_title, printable
+from ..display.formatting import figure, interval, metric_title, printable
+from ..display.tables import FigureTable
 from ..models.configuration import model_title
-from ..result_tables import FigureTable
 
 LATEX_NAMES = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "<": "textless"}
 LATEX_NAMES |= {">": "textgreater", "|": "textbar"}

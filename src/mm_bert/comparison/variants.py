@@ -6,7 +6,7 @@ from dataclasses import Field, dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
-from ..data.marks import digest
+from ..data.seen.marks import digest
 from ..errors import InputError
 from ..models.configuration import MMBertConfig
 from ..models.registry import model_class_named

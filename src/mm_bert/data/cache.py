@@ -17,16 +17,16 @@ import xxhash
 from filelock import FileLock
 
 from ..errors import InputError
+from ..files.outputs import naming_full_disk, replacing
 from ..media.recording import is_media_file, media_files_in
-from ..outputs import naming_full_disk, replacing
 from .builder import ClipBuilder
 from .cache_folder import cache_folder
 from .corpus import Corpus, FileOptions, ReadOptions
 from .facts import DataFacts
-from .readers.folders import ANY_RECORDING
-from .readers.recognise import PICKLE_SUFFIXES
-from .readers.recording_files import ANY_MEDIA_NAME, files_under
-from .readers.table_files import TABLE_READERS
+from .recognise import PICKLE_SUFFIXES
+from .tables.folders import ANY_RECORDING
+from .tables.recording_files import ANY_MEDIA_NAME, files_under
+from .tables.table_files import TABLE_READERS
 
 MANIFEST = "manifest.json"  # what the copy was made from, and its facts
 DATA_SUFFIXES = {*TABLE_READERS, *PICKLE_SUFFIXES, ".csd", ".py", ".annotprocessed"}
@@ -108,6 +108,6 @@ def _stamp(files: Iterable[Path]) -> str:
 @cache
 def _code_stamp() -> bytes:
     package = Path(__file__).parents[1]
-    patterns = ("data/**/*.py", "media/*.py", "processing/*.py", "targets/class_names.py", "typed_values.py")
+    patterns = ("data/**/*.py", "media/*.py", "processing/*.py", "targets/class_names.py", "files/*.py")
     modules = [module for pattern in patterns for module in sorted(package.glob(pattern))]
     return xxhash.xxh3_64_digest(b"".join(module.read_bytes() for module in modules))

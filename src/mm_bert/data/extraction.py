@@ -11,16 +11,16 @@ import torch
 from tqdm.auto import tqdm
 
 from ..errors import InputError, InputWarning, name_some
+from ..files.outputs import naming_full_disk
+from ..libraries.threads import map_on_threads
 from ..media.clip_cache import CachedClip
 from ..media.extractor import Extractor, checked_duration, duration_of, has_pictures
 from ..media.settings import ExtractorSettings
 from ..media.utterances import Stretch, stretches_of
-from ..outputs import naming_full_disk
 from ..processing.features import DEGRADED_AUDIO, MODALITIES
-from ..threads import map_on_threads
 from .cache_folder import features_folder
 from .corpus import Corpus, ReadOptions, SourceClip, recording_of
-from .marks import recording_hash
+from .seen.marks import recording_hash
 
 PART_OF = {
     "word_times": "words",

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from .marks import digest
+from .seen.marks import digest
 
 
 def fold_of_each(groups: Sequence[str], count: int) -> list[int]:

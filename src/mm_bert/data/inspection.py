@@ -10,12 +10,12 @@ from ..targets.base import Target, as_float, is_missing
 from ..targets.number import Number
 from ..targets.scales import STANDARD_RANGE
 from .access import column_of, ids_of
-from .audit import Overlap, notes_on_splits, require_training_splits
+from .corpora.standard import STANDARD_SIZES
 from .facts import DataFacts
 from .labels import encoded_labels, labels_of, target_of
 from .loading import notes_on_speakers, open_source, require_label_column
-from .seen import LEARNT_FROM, SeenClips
-from .standard import STANDARD_SIZES
+from .seen.clips import LEARNT_FROM, SeenClips
+from .seen.overlap import Overlap, notes_on_splits, require_training_splits
 
 
 class Inspection:

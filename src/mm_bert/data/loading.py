@@ -17,21 +17,21 @@ from ..targets.number import Number
 from ..targets.scales import checked_range
 from .access import column_of
 from .cache import cached_dataset, dataset_in_memory
+from .corpora.downloads import download
+from .corpora.standard import LABEL_RANGES, recognise_corpus
 from .corpus import NUMPY_COLUMNS, Corpus, ReadOptions
 from .demo import demo_corpus
-from .downloads import download
 from .facts import DataFacts
 from .labels import target_of
 from .options import DataOptions, read_options, require_effect
-from .readers.columns import no_such_column
-from .readers.feature_table import add_feature_tables
-from .readers.folders import FOLDER_FORMAT, check_identical_files
-from .readers.name_patterns import apply_patterns
-from .readers.recognise import read_source
+from .recognise import read_source
 from .recordings import extract, plan_extraction
 from .sources import is_on_disk, located
 from .splits import check_ids, complete_splits, splits_to_draw
-from .standard import LABEL_RANGES, recognise_corpus
+from .tables.columns import no_such_column
+from .tables.feature_table import add_feature_tables
+from .tables.folders import FOLDER_FORMAT, check_identical_files
+from .tables.name_patterns import apply_patterns
 from .unlabelled import clear_placeholders, count_unlabelled
 
 UNKNOWN_SPEAKERS = (

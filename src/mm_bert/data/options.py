@@ -12,7 +12,7 @@ from ..processing.features import MODALITIES
 from ..targets.kinds import KINDS
 from .corpus import SCHEMA_COLUMNS, ReadOptions
 from .facts import DataFacts
-from .readers.numbers import DECIMAL_MARKS
+from .tables.numbers import DECIMAL_MARKS
 
 DATA_OPTIONS = (*(entry.name for entry in fields(ReadOptions) if entry.name != "needs_labels"), "label_range")
 NEEDS = {

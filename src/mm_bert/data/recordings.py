@@ -8,8 +8,8 @@ from ..media.settings import FOREIGN_FEATURES
 from ..media.sidecars import TURNS_SUFFIX, left_out_of, sidecars_of
 from ..processing.features import MODALITIES, parse_modalities
 from .corpus import Corpus, ReadOptions, SourceClip, recording_of
-from .marks import recording_hash
-from .readers.folders import ANY_RECORDING
+from .seen.marks import recording_hash
+from .tables.folders import ANY_RECORDING
 
 if TYPE_CHECKING:
     from ..media.extractor import Extractor

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from ..errors import InputError, name_some
 from .access import take
+from .corpora.downloads import DOWNLOADS
 from .corpus import ARRAY_COLUMNS, SCHEMA_COLUMNS
-from .downloads import DOWNLOADS
 from .facts import recorded_facts
 from .frames import is_frame
-from .readers.split_files import files_by_split
 from .splits import SPLIT_OF, SPLITS, split_named
+from .tables.split_files import files_by_split
 
 SAVED_DATASET_FILES = ("dataset_dict.json", "state.json")  # of a `save_to_disk` folder
 

@@ -11,7 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from ..errors import InputError, name_some
 from ..processing.features import MODALITIES, as_rows
 from .corpus import Corpus, SourceClip
-from .marks import Marks, marks_of
+from .seen.marks import Marks, marks_of
 
 SPLITS = ("train", "validation", "test")
 SPLIT_OF = dict.fromkeys(("train", "training", "trn"), "train")

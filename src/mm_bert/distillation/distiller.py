@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from ..data.access import iter_clips
 from ..data.labels import labels_of
-from ..data.marks import digest, marks_of
-from ..data.seen import SeenClips
+from ..data.seen.clips import SeenClips
+from ..data.seen.marks import digest, marks_of
 from ..errors import InputWarning
 from ..inference.feature_checks import check_features
 from ..models.modeling import MMBertForSequenceClassification

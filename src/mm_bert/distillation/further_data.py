@@ -10,8 +10,8 @@ import numpy as np
 
 from ..data.access import iter_chunks, iter_clips
 from ..data.loading import open_source
-from ..data.marks import marks_of
-from ..data.seen import SeenClips
+from ..data.seen.clips import SeenClips
+from ..data.seen.marks import marks_of
 from ..data.sources import is_by_split
 from ..data.splits import split_in_name
 from ..errors import InputError

@@ -11,10 +11,10 @@ from ..data.labels import encoded_labels, scoring_target
 from ..data.loading import load_dataset
 from ..data.options import load_each
 from ..data.sources import is_loaded
+from ..files.outputs import require_no_input
 from ..hub.loading import options_for_model, saved_config
 from ..models.registry import model_class_named
 from ..models.text_classifier import is_text_classifier
-from ..outputs import require_no_input
 from ..targets.base import Target
 from ..targets.scales import STANDARD_RANGE
 from ..training.arguments import TrainingArguments, split_settings

@@ -11,10 +11,10 @@ from tqdm.auto import tqdm
 
 from ..data.access import iter_chunks
 from ..data.cache_folder import teachers_folder
+from ..files.outputs import replacing
 from ..hub.loading import load_trained, training_data_of
 from ..inference.scoring import score_encoded
 from ..models.modeling import MMBertForSequenceClassification, MMBertPreTrainedModel
-from ..outputs import replacing
 from ..processing.padding import Encoded
 from ..processing.report import InputReport
 from ..training.arguments import TrainingArguments

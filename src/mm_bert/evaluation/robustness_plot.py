@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..formatting import metric_title
-from ..outputs import replacing
+from ..display.formatting import metric_title
+from ..files.outputs import replacing
 
 AXIS_TITLES = {"noise": "Size, in the training data's deviations"}
 MAKER = "mm_bert"

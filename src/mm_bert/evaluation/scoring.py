@@ -10,7 +10,7 @@ import numpy as np
 from ..data.access import column_of, groups_of, subset
 from ..data.facts import recorded_facts
 from ..data.labels import encoded_labels, scoring_target
-from ..data.seen import LEARNT_FROM
+from ..data.seen.clips import LEARNT_FROM
 from ..data.wholes import Wholes
 from ..errors import InputError, InputWarning
 from ..hub.loading import training_data_of

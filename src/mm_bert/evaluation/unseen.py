@@ -9,8 +9,8 @@ import numpy as np
 from ..data.access import column_of, iter_clips
 from ..data.facts import DataFacts, recorded_facts
 from ..data.loading import join_splits
-from ..data.marks import digest, marks_of
-from ..data.seen import SeenClips, with_their_groups
+from ..data.seen.clips import SeenClips, with_their_groups
+from ..data.seen.marks import digest, marks_of
 from ..errors import InputError, InputWarning
 from ..processing.processor import MMBertProcessor
 

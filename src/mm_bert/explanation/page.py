@@ -12,17 +12,17 @@ import numpy as np
 from ..data.access import ids_of, readable, take
 from ..data.facts import recorded_facts
 from ..errors import InputError, name_some
+from ..files.outputs import check_output_file, replacing
 from ..inference.feature_checks import check_features, require_extractors
 from ..inference.inputs import as_input, is_one_input
 from ..inference.modes import evaluating
 from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
 from ..inference.unlike_features import FeatureWatch
+from ..libraries.threads import turn_on
 from ..models.modeling import MMBertPreTrainedModel
-from ..outputs import check_output_file, replacing
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
-from ..threads import turn_on
 from .effects import Explanation, explain_clip
 
 MOST_COLUMNS = 120  # more frames than this are drawn in runs

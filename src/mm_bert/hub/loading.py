@@ -7,17 +7,17 @@ from typing import Any
 import torch
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
 
-from ..carried_code import code_files, is_built_in
-from ..data.seen import SeenClips
+from ..data.seen.clips import SeenClips
 from ..errors import InputError
-from ..jsonfiles import read_json_object
+from ..files.json_files import read_json_object
+from ..libraries.carried_code import code_files, is_built_in
+from ..libraries.pretrained import optional_file
+from ..libraries.sharing import SEEN_CLIPS_FILE
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
 from ..models.text_classifier import TextClassifier, is_text_classifier
-from ..pretrained import optional_file
 from ..processing.classifier_processor import ClassifierProcessor
 from ..processing.processor import MMBertProcessor
-from ..sharing import SEEN_CLIPS_FILE
 from ..targets.number import Number
 
 METRICS_FILE = "metrics.json"

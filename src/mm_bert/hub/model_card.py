@@ -7,12 +7,12 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from ..data.facts import DataFacts
-from ..formatting import metric_title
+from ..display.formatting import metric_title
+from ..display.tables import as_markdown, markdown_text, single_figures, tables_of_run
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.alignment import ROW_KINDS
 from ..processing.features import SENSES
 from ..processing.processor import MMBertProcessor
-from ..result_tables import as_markdown, markdown_text, single_figures, tables_of_run
 from ..targets.number import CH_SIMS
 
 LOCATION = "path/to/this/model"  # a push puts the repository's id in its place

@@ -6,12 +6,12 @@ from typing import Any
 from transformers import AutoModel, AutoTokenizer, Pipeline, PreTrainedModel
 
 from ..hub.loading import NO_CODE, load_trained, processor_for_classifier, saved_config
+from ..libraries.pretrained import hub_arguments
+from ..libraries.sharing import Shareable
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.text_classifier import TextClassifier, is_text_classifier, load_classifier
-from ..pretrained import hub_arguments
 from ..processing.padding import check_strategies
 from ..processing.processor import MMBertProcessor
-from ..sharing import Shareable
 from .inputs import is_one_input, table_rows
 from .prediction import Prediction
 from .predictor import Predictor

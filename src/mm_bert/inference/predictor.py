@@ -13,10 +13,10 @@ from ..data.access import column_of
 from ..data.wholes import Wholes
 from ..errors import InputWarning
 from ..hub.loading import load_trained
+from ..libraries.threads import map_on_threads
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
 from ..processing.processor import MMBertProcessor
-from ..threads import map_on_threads
 from .feature_checks import require_extractors
 from .inputs import as_inputs, is_one_input
 from .prediction import Prediction, whole_of

@@ -10,13 +10,13 @@ from typing import Any, Unpack
 from tqdm.auto import tqdm
 
 from ..errors import InputWarning
+from ..libraries.threads import map_on_threads
 from ..media.extractor import Extractor, duration_of
 from ..media.settings import ExtractorSettings, extracted_modalities
 from ..media.utterances import Stretch, notes_on, stretches_of
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
 from ..processing.processor import Clip, MMBertProcessor
-from ..threads import map_on_threads
 from .prediction import NOBODY, Prediction, whole_of
 from .scoring import ScoringOptions, score_clips
 from .watcher import Watcher

@@ -11,12 +11,12 @@ import torch
 from tqdm.auto import tqdm
 
 from ..data.access import iter_chunks
+from ..libraries.threads import map_on_threads, stop_if_abandoned
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.text_classifier import WORDS_ALONE, TextClassifier
 from ..processing.padding import Encoded, check_strategies
 from ..processing.processor import Clip, MMBertProcessor
 from ..processing.report import InputReport
-from ..threads import map_on_threads, stop_if_abandoned
 from .batching import batches_by_length, token_budget, windows
 from .feature_checks import check_features
 from .modes import evaluating

@@ -9,12 +9,12 @@ from ..data.corpus import SourceClip, recording_of
 from ..data.facts import DataFacts
 from ..data.loading import LOGGER, load_clips
 from ..data.options import read_options, require_effect
-from ..data.readers.feature_table import add_feature_tables
-from ..data.readers.recognise import is_recordings_folder, read_source, tables_in
-from ..data.readers.table_files import TABLE_READERS
+from ..data.recognise import is_recordings_folder, read_source, tables_in
 from ..data.recordings import RECORDING_OPTIONS
 from ..data.sources import located
 from ..data.splits import check_ids
+from ..data.tables.feature_table import add_feature_tables
+from ..data.tables.table_files import TABLE_READERS
 from ..data.wholes import Wholes
 from ..errors import InputError, InputWarning
 from ..media.recording import Recording, contents_of, is_recording

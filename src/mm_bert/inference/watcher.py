@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ..libraries.threads import stop_if_abandoned
 from ..processing.processor import Clip
-from ..threads import stop_if_abandoned
 from .prediction import Prediction
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from ..outputs import replacing
+from ..files.outputs import replacing
 from ..processing.features import DEGRADED_AUDIO
 from .extractor import Extractor
 from .recording import Recording

@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 import av
 
 from ..errors import InputError
-from ..failed_downloads import refuse_failed_download
-from ..typed_values import as_seconds
+from ..files.typed_values import as_seconds
+from ..libraries.failed_downloads import refuse_failed_download
 from .joined_files import Content, seams_of
 from .recording import HEADERLESS_FORMATS, FileInMemory, Recording
 

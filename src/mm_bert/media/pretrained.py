@@ -11,7 +11,7 @@ from torch import nn
 from transformers.utils import cached_file
 
 from ..errors import InputError
-from ..pretrained import NO_HUB_KERNELS, has_bf16_cpu, require_all_weights
+from ..libraries.pretrained import NO_HUB_KERNELS, has_bf16_cpu, require_all_weights
 from .settings import ExtractorSettings
 
 

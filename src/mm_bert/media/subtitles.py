@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, InputWarning
-from ..failed_downloads import refuse_failed_download
-from ..text_files import read_text
-from ..typed_values import as_seconds, as_text
+from ..files.text import read_text
+from ..files.typed_values import as_seconds, as_text
+from ..libraries.failed_downloads import refuse_failed_download
 from .captions import Caption, without_repeats
 from .cue_text import spoken_turns, without_sounds
 

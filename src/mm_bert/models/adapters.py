@@ -6,7 +6,7 @@ import torch
 from transformers.utils import ADAPTER_CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from ..errors import InputError
-from ..pretrained import hub_arguments, optional_file
+from ..libraries.pretrained import hub_arguments, optional_file
 from .migration import migrated
 
 PEFT_PREFIX = "base_model.model."

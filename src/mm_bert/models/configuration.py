@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
-from ..carried_code import auto_map_entry, is_built_in, write_code
 from ..errors import InputError
+from ..libraries.carried_code import auto_map_entry, is_built_in, write_code
+from ..libraries.sharing import Shareable
 from ..processing.features import MODALITIES
 from ..settings import check_settings, setting
-from ..sharing import Shareable
 from ..targets.base import Target
 from ..targets.kinds import target_from_fields
 from ..targets.scales import STANDARD_RANGE, checked_range

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
-from ..pretrained import hub_arguments
+from ..libraries.pretrained import hub_arguments
 from .direct_path import RANK, WORDS_ALONE
 
 BLEND = "direct_path.blend"

@@ -12,7 +12,7 @@ import transformers
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, PreTrainedConfig, PreTrainedModel
 
-from ..pretrained import NO_HUB_KERNELS, require_all_weights
+from ..libraries.pretrained import NO_HUB_KERNELS, require_all_weights
 from ..targets.base import Target
 from ..targets.classes import Classes
 from ..targets.multi_label import MultiLabel

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
+from ..files.json_files import to_json
+from ..files.outputs import OutputFolder
 from ..hub.loading import METRICS_FILE, load_trained, require_pytorch, training_data_of
 from ..inference.scoring import score_encoded
-from ..jsonfiles import to_json
 from ..models.configuration import TARGET_FIELDS
 from ..models.modeling import MMBertPreTrainedModel
-from ..outputs import OutputFolder
 from ..processing.processor import MMBertProcessor
 from .check import check_export, sample_clips
 from .lstm import use_onnx_lstms

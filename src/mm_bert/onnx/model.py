@@ -13,9 +13,9 @@ from torch import Tensor
 from transformers.utils import cached_file
 
 from ..errors import InputError
+from ..libraries.pretrained import commit_of, hub_arguments, optional_file
 from ..models.configuration import MMBertConfig
 from ..models.modeling import MMBertOutput, MMBertPreTrainedModel, require_right_padding, require_shape
-from ..pretrained import commit_of, hub_arguments, optional_file
 
 GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "model.onnx.data"  # only for weights that are too large for the graph's own file

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from transformers import BatchFeature, ProcessorMixin
 
-from ..carried_code import auto_map_entry, is_built_in, write_code
 from ..errors import InputError, InputWarning
-from ..pretrained import backbone_config, hub_arguments, token_limit
-from ..sharing import IS_UPLOADING, SEEN_CLIPS_FILE, Shareable
+from ..libraries.carried_code import auto_map_entry, is_built_in, write_code
+from ..libraries.pretrained import backbone_config, hub_arguments, token_limit
+from ..libraries.sharing import IS_UPLOADING, SEEN_CLIPS_FILE, Shareable
 from .alignment import ROW_KINDS, rows_per_word, words_of
 from .features import MODALITIES, RunningMoments, as_rows, present, repair, standardise, with_width
 from .padding import Encoded, check_strategies, padded, unpadded_batch

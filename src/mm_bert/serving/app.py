@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ..errors import InputError
+from ..files.json_files import to_json
 from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
-from ..jsonfiles import to_json
 from .arguments import ServingArguments
 from .gate import Gate, error_response, is_upload
 from .lanes import until_hang_up

@@ -18,7 +18,7 @@ import numpy as np
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 
-from ..threads import stop_if_abandoned
+from ..libraries.threads import stop_if_abandoned
 
 SLICE = 2**16  # characters, which take about a millisecond
 MOST_VALUES = 2_000_000  # of a body; a list or a table of numbers counts as one

@@ -10,7 +10,7 @@ from threading import Event
 
 from starlette.requests import ClientDisconnect, Request
 
-from ..threads import ABANDONED
+from ..libraries.threads import ABANDONED
 
 
 class Lane:

@@ -16,12 +16,12 @@ from starlette.exceptions import HTTPException
 from ..errors import InputError
 from ..explanation.contributions import contributions_to
 from ..explanation.page import templates
+from ..files.json_files import to_json
+from ..files.results import write_csv
+from ..inference.jobs.result_rows import rows_of
 from ..inference.prediction import Prediction
-from ..inference.result_rows import rows_of
-from ..jsonfiles import to_json
 from ..media.settings import extracted_modalities
 from ..processing.features import SENSES
-from ..results_files import write_csv
 from .service import Job, Service
 from .uploads import Upload, received
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from ..inference.batching import cost_of, token_budget, windows
 from ..inference.scoring import score_batch
+from ..libraries.threads import ABANDONED, start_workers, turn_on, worker_count
 from ..models.encoder.packed import PACKED_MODEL_TYPES
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.padding import Encoded
 from ..processing.processor import MMBertProcessor
-from ..threads import ABANDONED, start_workers, turn_on, worker_count
 
 CLIPS_PER_TURN = 64  # of one request; a large one takes many turns, and small ones get in between
 WORTH_A_PASS = 24  # tokens of padding, which cost a CPU as much as a further forward pass

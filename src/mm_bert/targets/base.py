@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..display.formatting import metric_title
 from ..errors import InputError, name_some
-from ..formatting import metric_title
 
 Metrics = dict[str, float]
 

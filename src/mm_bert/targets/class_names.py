@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..typed_values import NO_VALUE
+from ..files.typed_values import NO_VALUE
 from .base import as_float
 
 MOST_CLASSES = 1000

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ..errors import InputError
-from ..outputs import DRAFTS_FOLDER, move_into_place
+from ..files.outputs import DRAFTS_FOLDER, move_into_place
 
 
 @dataclass

@@ -7,12 +7,12 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..carried_code import is_built_in
+from ..libraries.carried_code import is_built_in
+from ..libraries.pretrained import token_limit
 from ..models.configuration import MMBertConfig
 from ..models.encoder.layouts import LARGEST_RECTANGLE
 from ..models.encoder.packed import PACKED_MODEL_TYPES
 from ..models.modeling import MMBertForSequenceClassification
-from ..pretrained import token_limit
 from .arguments import TrainingArguments
 
 Batch = dict[str, Tensor]

@@ -8,13 +8,13 @@ from typing import Any
 import xxhash
 
 from ..data.access import column_of, iter_chunks, iter_clips
-from ..data.audit import require_training_splits
 from ..data.facts import DataFacts, facts_of, merged, recorded_facts
 from ..data.inspection import Inspection
 from ..data.labels import encoded_labels, target_of
 from ..data.loading import load_dataset
-from ..data.marks import has_own_id
 from ..data.options import DataOptions, IdleOption
+from ..data.seen.marks import has_own_id
+from ..data.seen.overlap import require_training_splits
 from ..data.sources import is_loaded
 from ..data.splits import SPLITS, check_ids
 from ..errors import InputError, InputWarning

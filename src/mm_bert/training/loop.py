@@ -16,8 +16,8 @@ from tqdm.auto import tqdm
 from ..data.access import iter_chunks
 from ..data.labels import encoded_labels
 from ..data.wholes import Wholes
+from ..display.formatting import metric_title
 from ..errors import InputError
-from ..formatting import metric_title
 from ..inference.scoring import score_encoded
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor

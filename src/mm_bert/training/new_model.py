@@ -7,12 +7,12 @@ from typing import Any
 
 from ..data.access import column_of, iter_clips
 from ..data.facts import DataFacts, facts_of
-from ..data.seen import SeenClips
+from ..data.seen.clips import SeenClips
 from ..errors import InputError, InputWarning
 from ..hub.loading import load_trained, require_pytorch
+from ..libraries.pretrained import token_limit
 from ..models.modeling import MMBertForSequenceClassification
 from ..models.registry import model_class_named
-from ..pretrained import token_limit
 from ..processing.processor import MMBertProcessor
 from ..targets.base import Target
 from ..targets.number import Number

@@ -8,8 +8,8 @@ import torch
 from accelerate import Accelerator
 
 from ..errors import InputError
+from ..libraries.pretrained import has_bf16_cpu
 from ..models.modeling import MMBertForSequenceClassification
-from ..pretrained import has_bf16_cpu
 from .arguments import TrainingArguments
 
 NARROWEST_FOR_BF16 = 384  # on a CPU; below this, converting costs what the faster products save

@@ -11,11 +11,11 @@ from typing import Any
 from safetensors.torch import load_file
 
 from ..errors import InputError
+from ..files.json_files import read_json_object, to_json
+from ..files.outputs import OutputFolder, require_no_input
 from ..hub.loading import CARD_FILE, METRICS_FILE, saved_model_files
 from ..hub.pushing import create_repository, push_to_hub
-from ..jsonfiles import read_json_object, to_json
 from ..models.modeling import MMBertPreTrainedModel
-from ..outputs import OutputFolder, require_no_input
 from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
 from .checkpoints import Checkpoints

@@ -6,13 +6,13 @@ from typing import Any
 from accelerate import Accelerator
 
 from ..data.access import iter_clips
-from ..data.seen import SeenClips
+from ..data.seen.clips import SeenClips
+from ..data.seen.earlier_model import without_earlier_clips
 from ..experts.fitting import HeldOutExperts, fit_direct_path, ignored_notes
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
 from .data_checks import TrainingData, check_clips
-from .overlap import without_earlier_clips
 from .results import Audit
 from .warm_start import datasets_learnt_by
 

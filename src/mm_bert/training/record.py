@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..jsonfiles import read_json_object, to_json
+from ..files.json_files import read_json_object, to_json
 from ..models.configuration import MMBertConfig
 from ..settings import settings_of
 from .arguments import Recipe

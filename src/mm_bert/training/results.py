@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data.audit import Overlap, notes_on_splits
 from ..data.facts import DataFacts
 from ..data.labels import encoded_labels
 from ..data.loading import UNKNOWN_SPEAKERS
-from ..data.seen import SeenClips
+from ..data.seen.clips import SeenClips
+from ..data.seen.overlap import Overlap, notes_on_splits
 from ..data.wholes import Wholes
 from ..evaluation.unseen import fingerprint_of
 from ..targets.base import Target

@@ -9,9 +9,9 @@ from typing import Any, Unpack
 import optuna
 
 from ..errors import InputError
-from ..jsonfiles import to_json
+from ..files.json_files import to_json
+from ..files.outputs import OutputFolder
 from ..models.registry import model_class_named
-from ..outputs import OutputFolder
 from ..training.arguments import NOT_FOR_A_SEARCH, split_settings
 from ..training.data_checks import TrainingData
 from ..training.options import TrainOptions

@@ -13,11 +13,11 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
 from ..data.access import iter_clips
-from ..data.marks import digest, marks_of
+from ..data.seen.marks import digest, marks_of
+from ..display.tables import single_figures
 from ..errors import InputError
-from ..jsonfiles import to_json
+from ..files.json_files import to_json
 from ..models.registry import model_class_named
-from ..result_tables import single_figures
 from ..settings import settings_of
 from ..training.arguments import Recipe, TrainingArguments, resolve_settings, settings_for, split_settings
 from ..training.data_checks import TrainingData, fitted_target

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import MODEL_MAPPING, PreTrainedConfig, PreTrainedModel
 
 from ...errors import InputError, InputWarning
-from ...pretrained import NO_HUB_KERNELS, backbone_config, require_all_weights
+from ...libraries.pretrained import NO_HUB_KERNELS, backbone_config, require_all_weights
 from .grouping import run_in_groups
 from .packed import PACKED_MODEL_TYPES, encode_packed
 

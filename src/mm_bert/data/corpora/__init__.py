@@ -1,0 +1,1 @@
+"""Readers of the research corpora's own files."""

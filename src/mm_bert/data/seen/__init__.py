@@ -1,0 +1,1 @@
+"""Knows the clips that a model has seen, and finds them again in other data."""

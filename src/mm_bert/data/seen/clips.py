@@ -1,0 +1,88 @@
+"""The clips that a model was trained or validated on, with those of the models that it started from."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...libraries.sharing import SEEN_CLIPS_FILE
+from ..access import iter_clips
+from .marks import Marks, marks_of
+
+SAME_TABLE = 0.2  # data that holds this share of a split's clips is taken for an edit of the split's own table
+LEARNT_FROM = ("train", "validation")
+
+
+@dataclass
+class SeenClips:
+    splits: list[tuple[str, list[Marks]]] = field(default_factory=list)  # of each run, earliest first
+    is_complete: bool = True  # false after a model that did not know its own clips
+
+    @classmethod
+    def of(cls, processor: Any) -> SeenClips:
+        if processor.seen_clips is None:
+            return cls(is_complete=False)
+        try:
+            saved = json.loads(processor.seen_clips)
+            return cls(
+                [(name, [Marks(*each) for each in marks]) for name, marks in saved["splits"]], saved["complete"]
+            )
+        except (ValueError, TypeError, KeyError) as error:
+            raise InputError(f"The model's {SEEN_CLIPS_FILE} is damaged ({error}). Restore it.") from error
+
+    def to_json(self) -> str:
+        return json.dumps({"complete": self.is_complete, "splits": self.splits}, separators=(",", ":"))
+
+    def with_split(self, name: str, clips: Any) -> SeenClips:
+        return SeenClips([*self.splits, (name, marks_of(iter_clips(clips)))], self.is_complete)
+
+    def copies_among(
+        self, marks: Sequence[Marks], splits: Collection[str] = LEARNT_FROM, allows_edits: bool = True
+    ) -> np.ndarray:
+        """Which of these clips were seen. Edited ones are found best if all of their table is given."""
+        found = np.zeros(len(marks), bool)
+        missing = []
+        for seen in (seen for name, seen in self.splits if name in splits):
+            found |= _are_copies(marks, seen)
+            is_there = _are_copies(seen, marks)
+            if allows_edits and is_there.mean() >= SAME_TABLE:
+                missing += [each for each, there in zip(seen, is_there, strict=True) if not there]
+        if not missing:
+            return found
+        # A seen clip that has gone from its own table may still be there, edited.
+        counts = Counter(mark for _, seen in self.splits for each in seen for mark in each.likely)
+        runs = sum(name == "train" for name, _ in self.splits)
+        traces = {mark for each in missing for mark in each.likely if counts[mark] <= runs}
+        return found | np.array([not traces.isdisjoint(each.likely) for each in marks], bool)
+
+    def groups_among(self, marks: Sequence[Marks], splits: Collection[str] = LEARNT_FROM) -> np.ndarray:
+        """Which of these clips are by a speaker, or from a video, of a name that was seen."""
+        groups = {each.group for name, seen in self.splits if name in splits for each in seen} - {None}
+        return np.array([each.group in groups for each in marks], bool)
+
+
+def with_their_groups(chosen: np.ndarray, marks: Sequence[Marks]) -> np.ndarray:
+    groups = {each.group for each, is_chosen in zip(marks, chosen, strict=True) if is_chosen} - {None}
+    return chosen | np.array([each.group in groups for each in marks], bool)
+
+
+def _are_copies(marks: Sequence[Marks], others: Sequence[Marks]) -> np.ndarray:
+    sure = {mark for other in others for mark in other.sure}
+    speakers: dict[str, set[str | None]] = defaultdict(set)
+    bare_speakers: dict[str, set[str | None]] = defaultdict(set)
+    for other in others:
+        speakers[other.words].add(other.group)
+        if other.is_bare:
+            bare_speakers[other.words].add(other.group)
+
+    def is_copy(each: Marks) -> bool:
+        # With nothing else to go by, equal words are one clip, unless two people are known to have said them.
+        groups = (speakers if each.is_bare else bare_speakers).get(each.words, set())
+        same_words = bool(groups) and (each.group is None or not groups.isdisjoint({each.group, None}))
+        return same_words or not sure.isdisjoint(each.sure)
+
+    return np.array([is_copy(each) for each in marks], bool)

@@ -1,0 +1,1 @@
+"""Figures and tables as people read them."""

@@ -1,0 +1,1 @@
+"""Scores many files, and writes their results as it goes."""

@@ -1,0 +1,1 @@
+"""How the package works with transformers, the Hub and torch, whatever the model."""
