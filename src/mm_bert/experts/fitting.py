@@ -70,8 +70,11 @@ def fit_direct_path(
         with precision():
             words = summarise_words(model, processor, clips) if processor.uses_text else None
         fit.fit(judged, words)
-        ignored = {*config.ignored_modalities} - judged.keys() | {name for name in judged if not fit.helps(name)}
-        config.ignored_modalities = [name for name in config.feature_dims if name in ignored]
+        config.ignored_modalities = [
+            name
+            for name in config.feature_dims
+            if (not fit.helps(name) if name in judged else name in config.ignored_modalities)
+        ]
     else:
         return HeldOutExperts(fit.fits, folds.numbers)
     fit.write(Wholes(clips))
@@ -94,9 +97,9 @@ class DirectFit:
         return bool(self.fits[name].weight.any())
 
     def fit_plainly(self, summaries: dict[str, Summaries]) -> None:
-        problem, basis = self.problem, torch.eye(len(self.prior))
+        basis = torch.eye(len(self.prior))
         for name, own in summaries.items():
-            [expert] = fit_each(own, problem.of_rows(own.clips), basis, [REFERENCE_PENALTY])
+            [expert] = fit_each(own, self.problem.of_rows(own.clips), basis, [REFERENCE_PENALTY])
             self._keep(name, own, expert, torch.ones(1))
 
     def fit(self, summaries: dict[str, Summaries], words: Summaries | None) -> None:
@@ -110,9 +113,8 @@ class DirectFit:
         errors = self._errors(self._outputs(1.0) + (0 if of_words is None else of_words))
         for name, own in summaries.items():
             if not self.fits[name].weight[..., -RANK:].any():  # an earlier model's head relies on its factors
-                for kept, found in zip(
-                    self.fits[name], fit_factors(words, own, errors, self.problem.folds), strict=True
-                ):
+                factors = fit_factors(words, own, errors, self.problem.folds)
+                for kept, found in zip(self.fits[name], factors, strict=True):
                     kept[..., -RANK:] = found
 
     def write(self, wholes: Wholes) -> None:
@@ -153,7 +155,8 @@ class DirectFit:
         experts, verdicts = {}, {}
         for name, own in summaries.items():
             earlier = Affine(*(each[-1, ..., :-RANK] for each in self.fits[name]))
-            expert, gains = fit_expert(own, rows := problem.of_rows(own.clips), earlier)
+            rows = problem.of_rows(own.clips)
+            expert, gains = fit_expert(own, rows, earlier)
             # An earlier model's expert has proved itself once, and need only do some good here.
             if rows.folds.is_clear(gains) or (earlier.weight.any() and gains.sum() > 0):
                 bar = 0.0 if earlier.weight.any() else LIKELY_GAIN
@@ -170,7 +173,7 @@ class DirectFit:
                 summaries[name].of_originals(experts[name].held_out * verdicts[name], count) for name in experts
             ]
             for name, weights in zip(experts, best_weights(evidence, problem), strict=True):
-                # Where two modalities tell the same, each keeps a voice, for the clips that lack the other.
+                # Where two modalities tell the same, each keeps some weight, for the clips that lack the other.
                 self._keep(name, summaries[name], experts[name], weights.clamp_min(0.1) * verdicts[name])
         return bool(experts)
 
@@ -185,9 +188,8 @@ class DirectFit:
     @torch.enable_grad()
     def _errors(self, outputs: Tensor) -> Tensor:
         """Each label less its prediction, up to a constant factor. For every target, that is a gradient."""
-        losses = self.model.config.target.clip_losses(
-            outputs.requires_grad_(), self.problem.labels, LossSettings("mse")
-        )
+        target, squared = self.model.config.target, LossSettings("mse")
+        losses = target.clip_losses(outputs.requires_grad_(), self.problem.labels, squared)
         errors = -torch.autograd.grad(losses.sum(), outputs)[0]
         return errors / errors.std().clamp_min(1e-12)
 

@@ -106,9 +106,8 @@ def fit_each(summaries: Summaries, problem: Problem, basis: Tensor, penalties: S
         solution = minimum(objective, solution / scales) * scales
         weights = solution.view(width, FITS, -1).transpose(0, 1) @ basis
         weight, bias = summaries.components.on_rows(weights[:, :-1], weights[:, -1])
-        yield Candidate(
-            Affine(weight, bias - centres(solution) @ basis), folds.held_out(evidence(solution).transpose(0, 1))
-        )
+        held_out = folds.held_out(evidence(solution).transpose(0, 1))
+        yield Candidate(Affine(weight, bias - centres(solution) @ basis), held_out)
 
 
 def best_weights(evidence: Sequence[Tensor], problem: Problem) -> Tensor:
