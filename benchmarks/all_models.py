@@ -1,4 +1,4 @@
-"""Every model on one backbone and one recipe, with the direct path off and on: RAVDESS, and the paired set.
+"""Every fusion alone, on one backbone and one recipe: RAVDESS, and the paired set.
 
 Usage: python benchmarks/all_models.py DATA --output DIR. docs/results.md says what DATA holds. Repeat it to go on.
 """
@@ -22,6 +22,7 @@ def main():
         "--learning-rate", type=float, default=3e-4, help="the backbone's; the default suits a tiny one"
     )
     parser.add_argument("--sets", nargs="+", choices=("ravdess", "paired"), default=["ravdess", "paired"])
+    parser.add_argument("--direct-path", action="store_true", help="also train each with the direct path")
     parser.add_argument("--split", choices=("validation", "test"), default="test")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
@@ -33,12 +34,12 @@ def main():
             options.output / name,
             models=[model for model, each in MODELS.items() if each.fusion_class],
             modalities=[modalities],
-            vary={"direct_path": [False, True]},
             recipe="fast",
             backbone=options.backbone,
             learning_rate=options.learning_rate,
             split=options.split,
             seeds=options.seeds,
+            **{"vary": {"direct_path": [False, True]}} if options.direct_path else {"direct_path": False},
         )
         print((options.output / name / "results.md").read_text())
 
