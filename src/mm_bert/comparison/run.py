@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.options import DATA_OPTIONS, load_each
-from ..data.sources import is_by_split
+from ..data.sources import DataSource, is_by_split
 from ..display.tables import as_markdown
 from ..errors import InputError
 from ..files.json_files import to_json
@@ -26,7 +26,7 @@ RESULT_FILES = ("results.json", "results.md", "results.tex", "convergence.png", 
 
 
 def compare(
-    data: Any,
+    data: DataSource,
     output: str | PathLike[str],
     *,
     models: Sequence[str] = ("chfn",),
@@ -89,7 +89,7 @@ def compare(
 
 
 def _loaded(
-    named: Mapping[str, Any],
+    named: Mapping[str, DataSource],
     loading: dict[str, Any],
     models: Sequence[str],
     modalities: Sequence[str] | None,
@@ -97,21 +97,22 @@ def _loaded(
 ) -> dict[str, TrainingData]:
     is_aligned = any(model_class_named(name).config_class.word_aligned for name in models)
 
-    def load(source: Any, **options: Any) -> TrainingData:
+    def load(source: DataSource, **options: Any) -> TrainingData:
         return TrainingData.of(source, options, ",".join(["text", *(modalities or [ALL_MODALITIES])]), cpu, is_aligned)
 
     return dict(zip(named, load_each(load, list(named.values()), loading), strict=True))
 
 
-def names_of(sources: Sequence[Any]) -> list[str]:
+def names_of(sources: Sequence[str | PathLike[str]]) -> list[str]:
     """Each source's file name, with its folders if that tells it from another's."""
     short = [Path(source).absolute().name for source in sources]
     return short if len(set(short)) == len(short) else [str(source) for source in sources]
 
 
-def _named(data: Any) -> Mapping[str, Any]:
+def _named(data: DataSource) -> Mapping[str, DataSource]:
     sources = [data] if isinstance(data, str | PathLike) else data
     if isinstance(sources, list | tuple) and all(isinstance(each, str | PathLike) for each in sources):
         return dict(zip(names_of(sources), sources, strict=True))
-    is_one_table = not isinstance(data, Mapping) or is_by_split(data) or data.keys() & {"text", "path"}
-    return {"data": data} if is_one_table else data
+    if isinstance(data, Mapping) and not is_by_split(data) and not data.keys() & {"text", "path"}:
+        return data
+    return {"data": data}

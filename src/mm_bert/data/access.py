@@ -9,11 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import InputError
+from ..processing.processor import Clip
 from .corpus import NUMPY_COLUMNS
 
 CHUNK_SIZE = 64
-
-type Clip = dict[str, Any]  # a value for each column of the clip schema
 
 
 class Clips(Protocol):

@@ -13,7 +13,7 @@ from ..processing.features import MODALITIES, as_rows
 from ..processing.report import describe_repairs
 from ..targets.base import LabelOptions
 from ..targets.scales import STANDARD_RANGE
-from .access import iter_clips
+from .access import Clips, iter_clips
 from .corpus import ColumnUse
 
 
@@ -101,7 +101,7 @@ class FeatureCensus:
         }
 
 
-def recorded_facts(clips: Any) -> DataFacts | None:
+def recorded_facts(clips: object) -> DataFacts | None:
     """`concatenate_datasets` joins its datasets' descriptions with an empty line."""
     found = []
     for part in str(getattr(getattr(clips, "info", None), "description", "")).split("\n\n"):
@@ -139,7 +139,7 @@ def merged(parts: list[DataFacts]) -> DataFacts:
     )
 
 
-def facts_of(clips: Any) -> DataFacts:
+def facts_of(clips: Clips) -> DataFacts:
     """The recorded facts, with the features as they are now: the user may have added or changed a column."""
     facts = recorded_facts(clips) or DataFacts()
     census = FeatureCensus()

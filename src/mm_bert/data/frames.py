@@ -1,11 +1,21 @@
 """Reads a DataFrame, without importing pandas."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from ..errors import InputError
 
 
-def is_frame(data: Any) -> bool:
+class Frame(Protocol):
+    """A pandas DataFrame, which is known by these two attributes."""
+
+    @property
+    def iloc(self) -> Any: ...
+
+    @property
+    def columns(self) -> Any: ...
+
+
+def is_frame(data: object) -> bool:
     return hasattr(data, "iloc") and hasattr(data, "columns")
 
 

@@ -6,22 +6,24 @@ from itertools import compress
 from typing import Any
 
 from ..errors import InputError
+from ..processing.processor import Clip
 from ..targets.base import Target, as_float, is_missing
 from ..targets.number import Number
 from ..targets.scales import STANDARD_RANGE
-from .access import column_of, ids_of
+from .access import Clips, Splits, column_of, ids_of
 from .corpora.standard import STANDARD_SIZES
 from .facts import DataFacts
 from .labels import encoded_labels, labels_of, target_of
 from .loading import notes_on_speakers, open_source, require_label_column
 from .seen.clips import LEARNT_FROM, SeenClips
 from .seen.overlap import Overlap, notes_on_splits, require_training_splits
+from .sources import DataSource
 
 
 class Inspection:
     """A source, loaded as `train` would load it. What `train` would refuse is only noted."""
 
-    def __init__(self, source: Any, label_range: Sequence[float] | None, options: Mapping[str, Any]) -> None:
+    def __init__(self, source: DataSource, label_range: Sequence[float] | None, options: Mapping[str, Any]) -> None:
         self.data, self.facts = data, facts = open_source(source, lambda facts, clips: None, **options)
         if options.get("modalities") and "modalities" not in facts.options_taken:
             raise InputError(f"--modalities has no effect on this data ({facts.format}): it names no recordings.")
@@ -85,7 +87,7 @@ def _refusal[Subject](check: Callable[[Subject], None], subject: Subject) -> lis
     return []
 
 
-def _target(data: Mapping[str, Any], facts: DataFacts) -> tuple[Target | None, list[str]]:
+def _target(data: Splits, facts: DataFacts) -> tuple[Target | None, list[str]]:
     labelled = [clip for clips in data.values() for clip in _labelled(clips)]
     if not labelled:
         return None, []
@@ -101,12 +103,12 @@ def _target(data: Mapping[str, Any], facts: DataFacts) -> tuple[Target | None, l
         return Number(label_range=(middle - reach, middle + reach)), [str(error)]
 
 
-def _labelled(clips: Any) -> list[dict[str, Any]]:
+def _labelled(clips: Clips) -> list[Clip]:
     pairs = zip(ids_of(clips), labels_of(clips), strict=True)
     return [{"id": clip_id, "label": label} for clip_id, label in pairs if not is_missing(label)]
 
 
-def _summary(target: Target | None, clips: Any) -> dict[str, Any]:
+def _summary(target: Target | None, clips: Clips) -> dict[str, Any]:
     labelled = _labelled(clips)
     found = target.summary(encoded_labels(labelled, target)) if target and labelled else {}
     return found | {"missing": len(clips) - len(labelled)}

@@ -9,17 +9,17 @@ from ..errors import InputError
 from ..targets.base import Target
 from ..targets.kinds import target_for_labels
 from ..targets.scales import STANDARD_RANGE
-from .access import column_of, ids_of
+from .access import Clips, column_of, ids_of
 from .facts import DataFacts
 
 
-def class_names_of(clips: Any) -> list[str]:
+def class_names_of(clips: Clips) -> list[str]:
     """Those of a `ClassLabel` column, or of a list of them."""
     feature = getattr(clips, "features", {}).get("label")
     return list(getattr(getattr(feature, "feature", feature), "names", ()))
 
 
-def labels_of(clips: Any) -> list[Any]:
+def labels_of(clips: Clips) -> list[Any]:
     """As the dataset holds them, but with a `ClassLabel`'s names in place of its numbers."""
     labels, names = column_of(clips, "label"), class_names_of(clips)
     return [class_named(label, names) for label in labels] if names else labels
@@ -31,7 +31,7 @@ def class_named(index: Any, names: Sequence[str]) -> Any:
     return None if index is None or index < 0 else names[index]
 
 
-def target_of(splits: Iterable[Any], facts: DataFacts) -> Target:
+def target_of(splits: Iterable[Clips], facts: DataFacts) -> Target:
     """The target that the labels of all these splits call for."""
     splits = list(splits)
     options = facts.label_options._replace(names=class_names_of(splits[0]) or facts.label_names)
@@ -39,11 +39,11 @@ def target_of(splits: Iterable[Any], facts: DataFacts) -> Target:
     return target_for_labels(labels, [clip_id for clips in splits for clip_id in ids_of(clips)], options)
 
 
-def encoded_labels(clips: Any, target: Target) -> np.ndarray:
+def encoded_labels(clips: Clips, target: Target) -> np.ndarray:
     return target.encode_all(labels_of(clips), ids_of(clips))
 
 
-def scoring_target(trained: Target, facts: DataFacts | None, clips: Any, declared: Sequence[float] | None) -> Target:
+def scoring_target(trained: Target, facts: DataFacts | None, clips: Clips, declared: Sequence[float] | None) -> Target:
     """The target by which a trained model is scored against these labels. `declared` is the user's label range."""
     if len(clips) == 0:
         raise InputError("There are no clips to score.")

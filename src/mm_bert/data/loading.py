@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..processing.features import names_text
 from ..targets.number import Number
 from ..targets.scales import checked_range
-from .access import column_of
+from .access import Clips, column_of
 from .cache import cached_dataset, dataset_in_memory
 from .corpora.downloads import download
 from .corpora.standard import LABEL_RANGES, recognise_corpus
@@ -26,7 +26,7 @@ from .labels import target_of
 from .options import DataOptions, read_options, require_effect
 from .recognise import read_source
 from .recordings import extract, plan_extraction
-from .sources import is_on_disk, located
+from .sources import DataSource, is_on_disk, located
 from .splits import check_ids, complete_splits, splits_to_draw
 from .tables.columns import no_such_column
 from .tables.feature_table import add_feature_tables
@@ -40,10 +40,10 @@ UNKNOWN_SPEAKERS = (
 )
 LOGGER = logging.getLogger(__name__)
 
-Check = Callable[[DataFacts, Any], object]  # of the facts, and of clips that have at least their ids and labels
+Check = Callable[[DataFacts, Clips], object]  # of the facts, and of clips that have at least their ids and labels
 
 
-def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.DatasetDict:
+def load_dataset(source: DataSource, **options: Unpack[DataOptions]) -> datasets.DatasetDict:
     """Load labelled clips as train, validation and test splits. Unlabelled ones are counted and left out.
 
     Args:
@@ -54,7 +54,7 @@ def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.Datase
     reading: dict[str, Any] = dict(options)
     label_range = reading.pop("label_range", None)
 
-    def check(facts: DataFacts, clips: Any) -> None:
+    def check(facts: DataFacts, clips: Clips) -> None:
         require_label_column(facts)
         if facts.columns and facts.drawn:
             facts.columns.require_no_doubt("split", "group")
@@ -77,7 +77,7 @@ def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.Datase
     return data
 
 
-def load_clips(source: Any, **options: Unpack[DataOptions]) -> datasets.Dataset:
+def load_clips(source: DataSource, **options: Unpack[DataOptions]) -> datasets.Dataset:
     """Load every clip of a source, in the source's order. Labels may be missing."""
     reading: dict[str, Any] = {"degraded_copies": False, **options}
     label_range = reading.pop("label_range", None)
@@ -119,13 +119,13 @@ def join_splits(data: datasets.DatasetDict) -> datasets.Dataset:
 
 
 def open_source(
-    source: Any, check_labels: Check | None = None, **options: Any
+    source: DataSource, check_labels: Check | None = None, **options: Any
 ) -> tuple[datasets.DatasetDict, DataFacts]:
     """With `check_labels`, unlabelled clips are left out. It runs before any recording is extracted, and after."""
     place, checked_options = located(source), replace(read_options(options), needs_labels=check_labels is not None)
     is_shown = False
 
-    def check_and_show(facts: DataFacts, clips: Any) -> None:
+    def check_and_show(facts: DataFacts, clips: Clips) -> None:
         nonlocal is_shown
         require_effect(checked_options, facts)
         if checked_options.modalities and not names_text(checked_options.modalities):
@@ -151,7 +151,7 @@ def _with_arrays(clips: datasets.Dataset) -> datasets.Dataset:
     return clips.with_format("numpy", columns=columns, output_all_columns=True) if columns else clips
 
 
-def _read(source: Any, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
+def _read(source: DataSource, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
     if isinstance(source, str) and source == "demo":
         corpus = demo_corpus()
     else:

@@ -123,9 +123,9 @@ def require_effect(options: ReadOptions, facts: DataFacts, subject: str | None =
             raise IdleOption(name, subject or f"this data ({facts.format})")
 
 
-def load_each[Loaded](
+def load_each[Source, Loaded](
     load: Callable[..., Loaded],
-    sources: Sequence[Any],
+    sources: Sequence[Source],
     options: Mapping[str, Any],
     used_elsewhere: Collection[str] = (),
 ) -> list[Loaded]:

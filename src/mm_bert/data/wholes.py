@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .access import column_of, ids_of
+from .access import Clips, column_of, ids_of
 from .corpus import UTTERANCE_COLUMNS
 
 
 class Wholes:
     """The labelled things among some clips: each long recording, and each other clip."""
 
-    def __init__(self, clips: Any) -> None:
+    def __init__(self, clips: Clips) -> None:
         wholes, starts, ends = (column_of(clips, name) for name in UTTERANCE_COLUMNS)
         members: dict[Any, list[int]] = defaultdict(list)
         for index, whole in enumerate(wholes):

@@ -12,7 +12,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..data.access import iter_clips
+from ..data.access import Clips, iter_clips
 from ..data.labels import labels_of
 from ..data.seen.clips import SeenClips
 from ..data.seen.marks import digest, marks_of
@@ -77,7 +77,7 @@ class Distiller(Trainer):
         plan.fingerprint = digest(plan.fingerprint, self.teacher.fingerprint, marks_of(further))
         return plan
 
-    def _ask_teacher(self, train: Any, sources: list[list[Clip]], held_out: HeldOut) -> tuple[list[Clip], Tensor]:
+    def _ask_teacher(self, train: Clips, sources: list[list[Clip]], held_out: HeldOut) -> tuple[list[Clip], Tensor]:
         """All clips, and their scores. Each source is asked about alone, so that its scores can be found again."""
         teacher, target = self.teacher, self.model.config.target
         lacking = [name for name in teacher.processor.feature_dims if name not in self.data.facts.feature_dims]

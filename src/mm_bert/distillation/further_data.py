@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from itertools import compress, takewhile
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from ..data.access import iter_chunks, iter_clips
+from ..data.access import Splits, iter_chunks, iter_clips
 from ..data.loading import open_source
 from ..data.seen.clips import SeenClips
 from ..data.seen.marks import marks_of
-from ..data.sources import is_by_split
+from ..data.sources import DataSource, is_by_split
 from ..data.splits import split_in_name
 from ..errors import InputError
 from ..hub.loading import options_for_model
@@ -24,11 +24,10 @@ from ..training.arguments import TrainingArguments
 from .teacher import Teacher
 
 
-def labelled_and_further(data: Any) -> tuple[Any, list[Any]]:
+def labelled_and_further(data: DataSource | Sequence[DataSource]) -> tuple[DataSource, list[DataSource]]:
     """Of several sources the first is labelled. So are the next ones, where each is a file for one split."""
-    is_one_source = not isinstance(data, list | tuple) or all(_is_clip(each) for each in data)
-    if is_one_source:
-        return data, []
+    if not isinstance(data, list | tuple) or all(_is_clip(each) for each in data):  # one source
+        return cast(DataSource, data), []
     splits: list[str | None] = []
     for split in takewhile(bool, map(_split_of_file, data)):
         if split in splits:
@@ -37,15 +36,15 @@ def labelled_and_further(data: Any) -> tuple[Any, list[Any]]:
     return (data[: len(splits)], list(data[len(splits) :])) if len(splits) > 1 else (data[0], list(data[1:]))
 
 
-def _is_clip(value: Any) -> bool:
+def _is_clip(value: object) -> bool:
     return isinstance(value, Mapping) and not is_by_split(value)
 
 
-def _split_of_file(source: Any) -> str | None:
+def _split_of_file(source: DataSource) -> str | None:
     return split_in_name(Path(source)) if isinstance(source, str | PathLike) else None
 
 
-def load_further(source: Any, teacher: Teacher, arguments: TrainingArguments) -> tuple[list[Clip], str]:
+def load_further(source: DataSource, teacher: Teacher, arguments: TrainingArguments) -> tuple[list[Clip], str]:
     """A source's clips and its title. The validation and test splits that it gives stay unseen."""
     processor = teacher.processor
     options: dict[str, Any] = options_for_model(processor) | {"task": None, "cpu": arguments.cpu}
@@ -69,7 +68,7 @@ def load_further(source: Any, teacher: Teacher, arguments: TrainingArguments) ->
 class HeldOut:
     """The validation and test clips, with the other clips of their videos or speakers, and their bare words."""
 
-    def __init__(self, splits: Mapping[str, Any]) -> None:
+    def __init__(self, splits: Splits) -> None:
         self.names, self.seen = sorted(splits.keys() - {"train"}), SeenClips()
         for name in self.names:
             self.seen = self.seen.with_split(name, splits[name])

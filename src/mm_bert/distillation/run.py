@@ -1,5 +1,6 @@
 """`distill`: from a teacher and data to a folder with a small model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ import torch
 from ..data.labels import encoded_labels, scoring_target
 from ..data.loading import load_dataset
 from ..data.options import load_each
-from ..data.sources import is_loaded
+from ..data.sources import DataSource, is_loaded
 from ..files.outputs import require_no_input
 from ..hub.loading import options_for_model, saved_config
 from ..models.registry import model_class_named
@@ -31,7 +32,7 @@ from .teacher import Teacher
 
 def distill(
     teacher: str | PathLike[str],
-    data: Any,
+    data: DataSource | Sequence[DataSource],
     output: str | PathLike[str],
     *,
     revision: str = "main",
@@ -75,7 +76,7 @@ def _architecture(teacher: str, revision: str, model: str | None) -> dict[str, A
 
 
 def _labelled_data(
-    source: Any, loading: dict[str, Any], teacher: Teacher, arguments: TrainingArguments
+    source: DataSource, loading: dict[str, Any], teacher: Teacher, arguments: TrainingArguments
 ) -> TrainingData:
     """Read as the teacher's own data was, and split in the same way."""
     is_aligned = teacher.processor.word_aligned or model_class_named(arguments.model).config_class.word_aligned

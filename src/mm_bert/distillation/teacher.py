@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 import xxhash
 from tqdm.auto import tqdm
 
-from ..data.access import iter_chunks
+from ..data.access import Clips, iter_chunks
 from ..data.cache_folder import teachers_folder
 from ..files.outputs import replacing
 from ..hub.loading import load_trained, training_data_of
@@ -39,7 +38,7 @@ class Teacher:
         """The titles of the data that it was trained on, where it says."""
         return [*self.data.get("earlier", []), self.data["name"]] if "name" in self.data else []
 
-    def scores(self, clips: Any) -> np.ndarray:
+    def scores(self, clips: Clips) -> np.ndarray:
         """They are kept in the cache, so that another seed or a resumed run need not wait for them again."""
         digest = xxhash.xxh3_128(self.fingerprint + self.precision.encode())
         for chunk in self._encoded(clips):
@@ -54,7 +53,7 @@ class Teacher:
                 np.save(draft, scores)
         return np.load(file)
 
-    def _encoded(self, clips: Any) -> Iterator[list[Encoded]]:
+    def _encoded(self, clips: Clips) -> Iterator[list[Encoded]]:
         report = InputReport()
         yield from (self.processor.encode(chunk, report) for chunk in iter_chunks(clips))
         report.require_known_language()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.access import column_of, readable, take
+from ..data.access import Clips, ClipView, column_of, readable, take
 from ..processing.alignment import words_of
 from ..processing.features import as_rows, present
 from ..processing.processor import Clip, MMBertProcessor
@@ -16,23 +16,21 @@ WORD = re.compile(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+")  # Chinese and Japanes
 Damage = Callable[[Clip, float, np.random.Generator], dict[str, Any]]  # gives the columns that it changes
 
 
-class Damaged:
-    """Reads like a dataset."""
-
-    def __init__(self, clips: Any, columns: Sequence[str], damage: Damage, level: float) -> None:
+class Damaged(ClipView):
+    def __init__(self, clips: Clips, columns: Sequence[str], damage: Damage, level: float) -> None:
         self.clips, self.column_names, self.damage, self.level = readable(clips), columns, damage, level
 
     def __len__(self) -> int:
         return len(self.clips)
 
-    def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
+    def __getitems__(self, indices: Sequence[int]) -> list[Clip]:
         return [
             {**clip, **self.damage(clip, self.level, np.random.default_rng(index))}
             for index, clip in zip(indices, take(self.clips, indices), strict=True)
         ]
 
 
-def damages(processor: MMBertProcessor, modalities: Sequence[str], clips: Any) -> dict[str, Damage]:
+def damages(processor: MMBertProcessor, modalities: Sequence[str], clips: Clips) -> dict[str, Damage]:
     """Each kind that applies to a model which reads these modalities."""
     vocabulary = [word for text in column_of(clips, "text") for word in WORD.findall(text or "")]
 

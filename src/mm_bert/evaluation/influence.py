@@ -1,11 +1,8 @@
 """How much each modality moves a trained model's scores, for its card."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from ..data.access import iter_chunks, subset
+from ..data.access import Clips, Splits, iter_chunks, subset
 from ..inference.scoring import score_encoded
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.processor import MMBertProcessor
@@ -15,12 +12,12 @@ from .shuffling import Shuffled
 SAMPLE = 64  # clips; the card only says roughly how much
 
 
-def influence(model: MMBertPreTrainedModel, processor: MMBertProcessor, splits: Mapping[str, Any]) -> dict[str, float]:
+def influence(model: MMBertPreTrainedModel, processor: MMBertProcessor, splits: Splits) -> dict[str, float]:
     """Each modality's share of the change in the scores, when one modality at a time is taken from another clip."""
     clips = splits["validation" if len(splits["validation"]) >= SAMPLE // 4 else "train"]
     sample = subset(clips, np.unique(np.linspace(0, len(clips) - 1, SAMPLE, dtype=int)).tolist())
 
-    def scores(clips: Any) -> np.ndarray:
+    def scores(clips: Clips) -> np.ndarray:
         return score_encoded(
             model, processor, (processor.encode(chunk, InputReport()) for chunk in iter_chunks(clips))
         )

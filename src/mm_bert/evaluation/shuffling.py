@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..data.access import readable, take
+from ..data.access import Clips, ClipView, readable, take
 from ..processing.alignment import as_intervals, even_intervals, words_of
 from ..processing.features import as_rows
+from ..processing.processor import Clip
 
 
-class Shuffled:
-    """Reads like a dataset. Every clip gets another clip's `modality`, which may be "text"."""
+class Shuffled(ClipView):
+    """Every clip gets another clip's `modality`, which may be "text"."""
 
-    def __init__(self, clips: Any, modality: str, row_kinds: Mapping[str, str | None]) -> None:
+    def __init__(self, clips: Clips, modality: str, row_kinds: Mapping[str, str | None]) -> None:
         self.clips, self.modality, self.row_kinds = readable(clips), modality, row_kinds
         self.column_names = ["text", *row_kinds]
         order = np.random.default_rng(0).permutation(len(clips))
@@ -22,11 +23,11 @@ class Shuffled:
     def __len__(self) -> int:
         return len(self.clips)
 
-    def __getitems__(self, indices: Sequence[int]) -> list[dict[str, Any]]:
+    def __getitems__(self, indices: Sequence[int]) -> list[Clip]:
         pairs = zip(take(self.clips, indices), take(self.clips, self.donors[indices].tolist()), strict=True)
         return [self._recombined(*pair) for pair in pairs]
 
-    def _recombined(self, own: dict[str, Any], donor: dict[str, Any]) -> dict[str, Any]:
+    def _recombined(self, own: Clip, donor: Clip) -> dict[str, Any]:
         speaker = donor if self.modality == "text" else own
         clip = {key: speaker.get(key) for key in ("text", "words", "word_times")}
         for name in self.row_kinds:

@@ -1,8 +1,8 @@
 """Checks that data has the kind of features that a model was trained on."""
 
 from collections.abc import Collection
-from typing import Any
 
+from ..data.access import Clips, iter_clips
 from ..data.facts import recorded_facts
 from ..errors import InputError, name_some
 from ..media.settings import FOREIGN_FEATURES, PARTS, extracted_modalities
@@ -13,13 +13,15 @@ from ..processing.processor import MMBertProcessor
 ENOUGH_TO_TELL_KIND = 20  # clips; among fewer, frames can be as many as words by chance
 
 
-def check_features(processor: MMBertProcessor, clips: Any, without: Collection[str] = ()) -> None:
+def check_features(processor: MMBertProcessor, clips: Clips, without: Collection[str] = ()) -> None:
     """Refuse data that lacks a modality of the model altogether, or holds another kind of row."""
     if isinstance(clips, dict | str) or hasattr(clips, "iloc"):
         raise InputError("Give one split, such as data['test'], or a list with a dict for each clip.")
     if unknown := set(without) - set(MODALITIES):
         raise InputError(f"Only audio and vision can be left out, not {unknown.pop()!r}.")
-    columns = clips.column_names if hasattr(clips, "column_names") else {key for clip in clips for key in clip}
+    columns = (
+        clips.column_names if hasattr(clips, "column_names") else {key for clip in iter_clips(clips) for key in clip}
+    )
     facts = recorded_facts(clips)
     for name in processor.feature_dims:
         if name in without or len(clips) == 0:

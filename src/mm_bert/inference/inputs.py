@@ -10,6 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import datasets
+
 from ..data.corpus import SCHEMA_COLUMNS
 from ..data.facts import recorded_facts
 from ..data.frames import is_frame, records_of_frame
@@ -17,6 +19,7 @@ from ..errors import InputError, InputWarning, name_some
 from ..media.recording import RECORDING_KEYS, Recording, held_source, is_media_file
 from ..processing.features import MODALITIES
 from ..processing.named_features import feature_rows
+from ..processing.processor import Clip
 
 DATA_FILE = re.compile(r".*\.(csv|tsv|txt|xlsx?|ods|jsonl?|parquet|pkl|pickle|csd|npy)", re.IGNORECASE)
 FOLDER = re.compile(r"(\.{0,2}/|~/|[A-Za-z]:\\)\S+|\S+/")
@@ -24,11 +27,11 @@ KNOWN_KEYS = (*SCHEMA_COLUMNS, *RECORDING_KEYS, "sampling_rate", "start", "end",
 WHAT_AN_INPUT_IS = "An input is a string, a path, or a dict with 'text', 'path' or 'raw'."
 
 
-def is_one_input(inputs: Any) -> bool:
+def is_one_input(inputs: object) -> bool:
     return isinstance(inputs, str | PathLike | Mapping)
 
 
-def as_inputs(inputs: Any, feature_columns: Mapping[str, list[str]]) -> Any:
+def as_inputs(inputs: Any, feature_columns: Mapping[str, list[str]]) -> datasets.Dataset | list[Clip]:
     """A dataset of clips as it is, or else a list of what `as_input` gives."""
     if is_frame(inputs):  # to iterate over a DataFrame gives its headers
         inputs = table_rows(records_of_frame(inputs), feature_columns)
@@ -98,7 +101,7 @@ def _is_recording_column(feature: Any) -> bool:
     return type(feature).__name__ in ("Audio", "Video") or (isinstance(feature, Mapping) and "array" in feature)
 
 
-def as_input(given: Any, feature_columns: Mapping[str, list[str]]) -> Mapping[str, Any]:
+def as_input(given: object, feature_columns: Mapping[str, list[str]]) -> Mapping[str, Any]:
     """A clip as it is, or a dict with a `recording`, and any features that came with it."""
     if isinstance(given, str | PathLike):
         given = _text_or_path(given)

@@ -9,6 +9,8 @@ from os import PathLike
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+import datasets
+
 from ..data.access import column_of
 from ..data.wholes import Wholes
 from ..errors import InputWarning
@@ -96,7 +98,7 @@ class Predictor:
         return scorer.score(scorer.stretches(given, watcher), given, watcher, **options)
 
 
-def _as_wholes(scored: list[Prediction], clips: Any) -> list[Prediction]:
+def _as_wholes(scored: list[Prediction], clips: datasets.Dataset) -> list[Prediction]:
     """A loaded dataset holds a long recording as its utterances."""
     if "whole" not in clips.column_names:
         return scored

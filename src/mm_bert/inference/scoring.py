@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from ..data.access import iter_chunks
+from ..data.access import Clips, iter_chunks
 from ..libraries.threads import map_on_threads, stop_if_abandoned
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.text_classifier import WORDS_ALONE, TextClassifier
@@ -37,7 +37,7 @@ class ScoringOptions(TypedDict, total=False):
 
 
 def predict(
-    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, **options: Unpack[ScoringOptions]
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Clips, **options: Unpack[ScoringOptions]
 ) -> np.ndarray:
     """The scores of a dataset or a list of clips, in their order.
 
@@ -51,7 +51,7 @@ def predict(
 def score_clips(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
-    clips: Any,
+    clips: Clips,
     run_model: ModelRunner | None = None,
     **options: Unpack[ScoringOptions],
 ) -> list[Prediction]:
@@ -64,7 +64,7 @@ def score_clips(
 def _scores_and_notes(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
-    clips: Any,
+    clips: Clips,
     run_model: ModelRunner | None,
     options: ScoringOptions,
     for_results: bool,
@@ -116,7 +116,7 @@ def _scores_and_notes(
     ]
 
 
-def _chunks_to_encode(clips: Any) -> Iterator[Sequence[Clip]]:
+def _chunks_to_encode(clips: Clips) -> Iterator[Sequence[Clip]]:
     """Very long texts are encoded one at a time, to keep memory flat."""
     for chunk in iter_chunks(clips):
         letters = sum(len(text) for clip in chunk if isinstance(text := clip.get("text"), str))
@@ -127,7 +127,7 @@ def score_encoded(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
     chunks: Iterable[list[Encoded]],
-    bar: Any = None,
+    bar: tqdm | None = None,
 ) -> np.ndarray:
     device, score = model.device, partial(score_batch, model, processor)
     budget = token_budget(device.type, model.config.text_config.hidden_size)

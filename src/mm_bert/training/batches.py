@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 from itertools import batched
-from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 
-from ..data.access import readable, take
+from ..data.access import Clips, readable, take
 from ..data.labels import encoded_labels
 from ..models.encoder.grouping import length_groups
 from ..processing.collator import label_tensor
@@ -28,7 +27,7 @@ class Batches:
 
     def __init__(
         self,
-        clips: Any,
+        clips: Clips,
         processor: MMBertProcessor,
         target: Target,
         arguments: TrainingArguments,

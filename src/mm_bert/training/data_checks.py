@@ -7,7 +7,7 @@ from typing import Any
 
 import xxhash
 
-from ..data.access import column_of, iter_chunks, iter_clips
+from ..data.access import Clips, Splits, column_of, iter_chunks, iter_clips
 from ..data.facts import DataFacts, facts_of, merged, recorded_facts
 from ..data.inspection import Inspection
 from ..data.labels import encoded_labels, target_of
@@ -15,7 +15,7 @@ from ..data.loading import load_dataset
 from ..data.options import DataOptions, IdleOption
 from ..data.seen.marks import has_own_id
 from ..data.seen.overlap import require_training_splits
-from ..data.sources import is_loaded
+from ..data.sources import DataSource, is_loaded
 from ..data.splits import SPLITS, check_ids
 from ..errors import InputError, InputWarning
 from ..inference.feature_checks import check_features
@@ -34,13 +34,13 @@ LABEL_OPTIONS = {"label_range", "task"}  # these also apply to data that is alre
 class TrainingData:
     """Splits that were found fit to train on."""
 
-    splits: dict[str, Any]
+    splits: dict[str, Clips]
     facts: DataFacts  # of the training split
 
     @classmethod
     def of(
         cls,
-        data: Any,
+        data: DataSource | TrainingData,
         options: Mapping[str, Any],
         modalities: str | None,
         cpu: bool,
@@ -48,7 +48,7 @@ class TrainingData:
         degraded_copies: bool = True,
     ) -> TrainingData:
         """`data` is what `load_dataset` takes or gives, and `options` are its options."""
-        if isinstance(data, cls):
+        if isinstance(data, TrainingData):
             return data
         if not is_loaded(data) or (options.keys() - LABEL_OPTIONS and not _has_facts(data)):
             needs: DataOptions = {"modalities": modalities or ALL_MODALITIES, "cpu": cpu, "word_times": word_times}
@@ -68,17 +68,17 @@ def with_label_options(facts: DataFacts, options: Mapping[str, Any]) -> DataFact
     return replace(facts, label_range=stated, task=options.get("task") or facts.task)
 
 
-def fitted_target(splits: Mapping[str, Any], facts: DataFacts) -> Target:
+def fitted_target(splits: Splits, facts: DataFacts) -> Target:
     """The target that the labels of every split call for, with what it learns from those of training."""
     target = target_of(splits.values(), facts)
     return target.fitted(encoded_labels(splits["train"], target))
 
 
-def _has_facts(data: Mapping[str, Any]) -> bool:
+def _has_facts(data: Splits) -> bool:
     return any(map(recorded_facts, data.values()))
 
 
-def _checked_splits(data: Mapping[str, Any]) -> dict[str, Any]:
+def _checked_splits(data: Splits) -> dict[str, Clips]:
     require_training_splits(data)
     splits = {split: data[split] for split in SPLITS if len(data.get(split, ()))}
     check_ids(
@@ -90,9 +90,7 @@ def _checked_splits(data: Mapping[str, Any]) -> dict[str, Any]:
     return splits
 
 
-def check_clips(
-    data: Mapping[str, Any], processor: MMBertProcessor, target: Target, allow_unlike_features: bool
-) -> str:
+def check_clips(data: Splits, processor: MMBertProcessor, target: Target, allow_unlike_features: bool) -> str:
     """Put every clip through the processor once. Returns a fingerprint of all that the model will see."""
     report, digest = InputReport(), xxhash.xxh3_128()
     for name in sorted(data):
@@ -111,7 +109,7 @@ def check_clips(
 
 
 def inspect_dataset(
-    source: Any, label_range: Sequence[float] | None = None, backbone: str | None = None, **options: Any
+    source: DataSource, label_range: Sequence[float] | None = None, backbone: str | None = None, **options: Any
 ) -> dict[str, Any]:
     """What `mm-bert inspect` prints. Whatever `train` would warn of or refuse in the data is among its `notes`.
 

@@ -13,7 +13,7 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from tqdm.auto import tqdm
 
-from ..data.access import iter_chunks
+from ..data.access import Clips, iter_chunks
 from ..data.labels import encoded_labels
 from ..data.wholes import Wholes
 from ..display.formatting import metric_title
@@ -146,7 +146,7 @@ class TrainingLoop:
 
 
 def predict_on_all_processes(
-    model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Any, accelerator: Accelerator
+    model: MMBertForSequenceClassification, processor: MMBertProcessor, clips: Clips, accelerator: Accelerator
 ) -> np.ndarray:
     """Each process scores its share, and one exchange puts every score in its place."""
     processes = accelerator.num_processes

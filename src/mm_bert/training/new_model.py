@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ..data.access import column_of, iter_clips
+from ..data.access import Clips, column_of, iter_clips
 from ..data.facts import DataFacts, facts_of
 from ..data.seen.clips import SeenClips
 from ..errors import InputError, InputWarning
@@ -23,7 +23,7 @@ from .warm_start import copy_trained_layers, shared_modalities
 
 
 def new_model(
-    train_split: Any, label_range: Sequence[float] | None = None, **settings: Any
+    train_split: Clips, label_range: Sequence[float] | None = None, **settings: Any
 ) -> tuple[MMBertForSequenceClassification, MMBertProcessor]:
     """A new model and its fitted processor, for `mm_bert.Trainer` or a training loop of your own.
 
@@ -41,7 +41,7 @@ def new_model(
 
 
 def build_model(
-    train_split: Any, facts: DataFacts, target: Target, arguments: TrainingArguments, config_fields: dict[str, Any]
+    train_split: Clips, facts: DataFacts, target: Target, arguments: TrainingArguments, config_fields: dict[str, Any]
 ) -> tuple[MMBertForSequenceClassification, MMBertProcessor]:
     """The processor knows the clips of the model that this one starts from, and not yet its own."""
     names = list(facts.feature_dims) if arguments.feature_names is None else arguments.feature_names

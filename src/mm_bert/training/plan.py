@@ -1,11 +1,10 @@
 """Readies a model and its processor for their data, and says what the run will train on."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 from accelerate import Accelerator
 
-from ..data.access import iter_clips
+from ..data.access import Clips, iter_clips
 from ..data.seen.clips import SeenClips
 from ..data.seen.earlier_model import without_earlier_clips
 from ..experts.fitting import HeldOutExperts, fit_direct_path, ignored_notes
@@ -20,7 +19,7 @@ from .warm_start import datasets_learnt_by
 @dataclass
 class Plan:
     arguments: TrainingArguments  # with every default filled in
-    clips: Any  # to train on: the training split, and for a student more
+    clips: Clips  # to train on: the training split, and for a student more
     experts: HeldOutExperts | None
     audit: Audit
     fingerprint: str  # of all that the model will see

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.access import Splits
 from ..data.facts import DataFacts
 from ..data.labels import encoded_labels
 from ..data.loading import UNKNOWN_SPEAKERS
@@ -21,7 +22,7 @@ class Audit:
     """What can be said of the data before training."""
 
     def __init__(
-        self, data: Mapping[str, Any], facts: DataFacts, target: Target, seen: SeenClips, earlier_data: Sequence[str]
+        self, data: Splits, facts: DataFacts, target: Target, seen: SeenClips, earlier_data: Sequence[str]
     ) -> None:
         self.data, self.facts, self.target, self.earlier_data = data, facts, target, list(earlier_data)
         self.overlaps = {split: Overlap.of(split, data[split], seen) for split in data if split != "train"}

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import torch
 
 from ..data.options import DATA_OPTIONS
+from ..data.sources import DataSource
 from ..errors import InputError
 from ..models.modeling import MMBertForSequenceClassification
 from ..models.registry import model_class_named
@@ -23,7 +24,9 @@ from .trainer import Trainer
 OF_THE_MODEL = ("backbone", "init_from", "modalities", "max_length")
 
 
-def train(data: Any, output: str | PathLike[str], **options: Unpack[TrainOptions]) -> dict[str, Any]:
+def train(
+    data: DataSource | TrainingData, output: str | PathLike[str], **options: Unpack[TrainOptions]
+) -> dict[str, Any]:
     """Fine-tune a model, and save its best epoch on validation data, with its processor, in `output`.
 
     Args:
@@ -38,7 +41,10 @@ def train(data: Any, output: str | PathLike[str], **options: Unpack[TrainOptions
 
 
 def train_with(
-    make_trainer: Callable[..., Trainer], data: Any, output: str | PathLike[str] | None, options: Mapping[str, Any]
+    make_trainer: Callable[..., Trainer],
+    data: DataSource | TrainingData,
+    output: str | PathLike[str] | None,
+    options: Mapping[str, Any],
 ) -> dict[str, Any]:
     settings = dict(options)
     loading = pop_data_options(settings)

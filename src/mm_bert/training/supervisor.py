@@ -1,14 +1,13 @@
 """Keeps what a model may see of each training clip: extra labels, a fusion's own state, and held-out experts."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 from torch import Tensor
 
-from ..data.access import column_of
+from ..data.access import Clips, column_of
 from ..experts.fitting import HeldOutExperts
 from ..models.layers import Supervision
 from ..models.modeling import MMBertForSequenceClassification
@@ -18,7 +17,7 @@ class Supervisor:
     def __init__(
         self,
         model: MMBertForSequenceClassification,
-        clips: Any,
+        clips: Clips,
         labels: Tensor,
         extra_labels: Sequence[str],
         experts: HeldOutExperts | None,

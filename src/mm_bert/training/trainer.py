@@ -10,6 +10,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from ..data.sources import DataSource
 from ..errors import InputError, InputWarning
 from ..evaluation.influence import influence
 from ..experts.fitting import describe_direct_path
@@ -43,7 +44,7 @@ class Trainer:
         model: MMBertForSequenceClassification | AdaptedModel,
         processor: MMBertProcessor,
         args: TrainingArguments,
-        data: Any,
+        data: DataSource | TrainingData,
         output: str | PathLike[str] | None = None,
     ) -> None:
         self.adapted = model if hasattr(model, "get_base_model") else None

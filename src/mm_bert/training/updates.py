@@ -10,6 +10,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from ..data.access import Clips
 from ..experts.fitting import HeldOutExperts
 from ..models.encoder.grouping import real_lengths
 from ..models.modeling import MMBertForSequenceClassification
@@ -34,7 +35,7 @@ class Updater:
         self,
         model: MMBertForSequenceClassification,
         processor: MMBertProcessor,
-        clips: Any,
+        clips: Clips,
         arguments: TrainingArguments,
         accelerator: Accelerator,
         compute_loss: LossFunction = own_loss,

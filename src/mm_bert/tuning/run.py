@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import optuna
 
+from ..data.sources import DataSource
 from ..errors import InputError
 from ..files.json_files import to_json
 from ..files.outputs import OutputFolder
@@ -22,7 +23,7 @@ JOURNAL_FILE, RESULTS_FILE, BEST_FILE = "trials.log", "search.json", "best_setti
 
 
 def search(
-    data: Any,
+    data: DataSource,
     output: str | PathLike[str],
     *,
     trials: int = 20,

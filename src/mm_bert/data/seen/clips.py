@@ -4,13 +4,13 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
 from ...libraries.sharing import SEEN_CLIPS_FILE
-from ..access import iter_clips
+from ...processing.processor import MMBertProcessor
+from ..access import Clips, iter_clips
 from .marks import Marks, marks_of
 
 SAME_TABLE = 0.2  # data that holds this share of a split's clips is taken for an edit of the split's own table
@@ -23,7 +23,7 @@ class SeenClips:
     is_complete: bool = True  # false after a model that did not know its own clips
 
     @classmethod
-    def of(cls, processor: Any) -> SeenClips:
+    def of(cls, processor: MMBertProcessor) -> SeenClips:
         if processor.seen_clips is None:
             return cls(is_complete=False)
         try:
@@ -37,7 +37,7 @@ class SeenClips:
     def to_json(self) -> str:
         return json.dumps({"complete": self.is_complete, "splits": self.splits}, separators=(",", ":"))
 
-    def with_split(self, name: str, clips: Any) -> SeenClips:
+    def with_split(self, name: str, clips: Clips) -> SeenClips:
         return SeenClips([*self.splits, (name, marks_of(iter_clips(clips)))], self.is_complete)
 
     def copies_among(

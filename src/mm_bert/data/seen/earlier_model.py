@@ -1,20 +1,18 @@
 """Keeps the clips that an earlier model has seen out of the splits that were drawn."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from ...errors import InputError, InputWarning
-from ..access import iter_clips, subset
+from ..access import Clips, Splits, iter_clips, subset
 from ..facts import DataFacts
 from .clips import SeenClips, with_their_groups
 from .marks import marks_of
 from .overlap import RIVALS
 
 
-def without_earlier_clips(data: Mapping[str, Any], facts: DataFacts, earlier: SeenClips) -> dict[str, Any]:
+def without_earlier_clips(data: Splits, facts: DataFacts, earlier: SeenClips) -> dict[str, Clips]:
     """The splits that were drawn lose what an earlier model has seen. Those that the data gives are kept."""
     kept = dict(data)
     drawn = [split for split in facts.drawn if split in data]

@@ -1,14 +1,13 @@
 """What is doubtful about some splits. `train` and `inspect` both take their warnings from here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
 from ...targets.base import Target
-from ..access import iter_clips
+from ..access import Clips, Splits, iter_clips
 from ..corpora.standard import describe_other_sizes
 from ..facts import DataFacts
 from .clips import LEARNT_FROM, SeenClips
@@ -25,7 +24,7 @@ class Overlap:
     shares_group: np.ndarray
 
     @classmethod
-    def of(cls, split: str, clips: Any, seen: SeenClips) -> Overlap:
+    def of(cls, split: str, clips: Clips, seen: SeenClips) -> Overlap:
         marks = marks_of(iter_clips(clips))
         copies = seen.copies_among(marks, RIVALS[split], allows_edits=False)
         return cls(split, copies, seen.groups_among(marks, RIVALS[split]))
@@ -52,9 +51,7 @@ class Overlap:
         return {name: chosen for name, chosen in parts.items() if chosen.any()}
 
 
-def notes_on_splits(
-    data: Mapping[str, Any], facts: DataFacts, target: Target | None, overlaps: Iterable[Overlap]
-) -> list[str]:
+def notes_on_splits(data: Splits, facts: DataFacts, target: Target | None, overlaps: Iterable[Overlap]) -> list[str]:
     """`target` has been fitted to the training split."""
     notes = [note for overlap in overlaps for note in overlap.notes()]
     if not facts.splits_drawn:
@@ -62,7 +59,7 @@ def notes_on_splits(
     return notes + (target.notes() if target else [])
 
 
-def require_training_splits(data: Mapping[str, Any]) -> None:
+def require_training_splits(data: Splits) -> None:
     for split in ("train", "validation"):
         if len(data.get(split, ())) == 0:
             raise InputError(
