@@ -9,8 +9,9 @@ from support.clips import QUICK, as_options
 from support.targets import LABEL_OF, labelled
 
 import mm_bert
+from mm_bert.data.seen.clips import HeldOut
 from mm_bert.distillation.distiller import Distiller
-from mm_bert.distillation.further_data import HeldOut, labelled_and_further
+from mm_bert.distillation.further_data import labelled_and_further
 from mm_bert.distillation.phrases import phrases_of
 from mm_bert.distillation.teacher import Teacher
 from mm_bert.hub.loading import load_trained

@@ -10,8 +10,8 @@ import numpy as np
 from ..data.access import iter_clips, subset
 from ..data.folds import fold_of_each
 from ..data.seen.clips import SeenClips, with_their_groups
-from ..data.seen.marks import marks_of
-from ..data.splits import hold_out, units_of
+from ..data.seen.marks import marks_of, units_of
+from ..data.splits import hold_out
 from ..errors import InputError
 from ..training.data_checks import TrainingData
 

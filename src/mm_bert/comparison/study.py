@@ -14,7 +14,7 @@ from ..data.access import groups_of
 from ..data.corpora.standard import describe_other_sizes
 from ..data.labels import encoded_labels
 from ..data.seen.clips import SeenClips
-from ..data.seen.earlier_model import without_earlier_clips
+from ..data.seen.overlap import without_earlier_clips
 from ..data.splits import SPLITS
 from ..data.wholes import Wholes
 from ..display.formatting import printable

@@ -1,7 +1,7 @@
 """Describes a source: what was found in it, and what is odd about it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -11,13 +11,14 @@ from ..targets.base import Target, as_float, is_missing
 from ..targets.number import Number
 from ..targets.scales import STANDARD_RANGE
 from .access import Clips, Splits, column_of, ids_of
-from .corpora.standard import STANDARD_SIZES
+from .corpora.standard import STANDARD_SIZES, describe_other_sizes
 from .facts import DataFacts
 from .labels import encoded_labels, labels_of, target_of
 from .loading import notes_on_speakers, open_source, require_label_column
-from .seen.clips import LEARNT_FROM, SeenClips
-from .seen.overlap import Overlap, notes_on_splits, require_training_splits
+from .seen.clips import SeenClips
+from .seen.overlap import Overlap, overlaps_of
 from .sources import DataSource
+from .splits import require_training_splits
 
 
 class Inspection:
@@ -34,10 +35,7 @@ class Inspection:
                 self.target = self.target.fitted(encoded_labels(data["train"], self.target))
             except InputError as error:
                 self.label_notes.append(str(error))
-        seen = SeenClips()
-        for split in filter(data.__contains__, LEARNT_FROM):
-            seen = seen.with_split(split, data[split])
-        self.overlaps = [Overlap.of(split, clips, seen) for split, clips in data.items() if split != "train"]
+        self.overlaps = list(overlaps_of(data, SeenClips.of_splits(data)).values())
 
     def report(self) -> dict[str, Any]:
         data, facts = self.data, self.facts
@@ -77,6 +75,14 @@ class Inspection:
         notes += facts.columns.doubts.values() if facts.columns else ()
         notes += [*_refusal(require_label_column, facts), *self.label_notes, *_refusal(require_training_splits, data)]
         return list(dict.fromkeys(notes + notes_on_splits(data, facts, self.target, self.overlaps)))
+
+
+def notes_on_splits(data: Splits, facts: DataFacts, target: Target | None, overlaps: Iterable[Overlap]) -> list[str]:
+    """`target` has been fitted to the training split."""
+    notes = [note for overlap in overlaps for note in overlap.notes()]
+    if not facts.splits_drawn:
+        notes += filter(None, [describe_other_sizes(facts.corpus, {name: len(clips) for name, clips in data.items()})])
+    return notes + (target.notes() if target else [])
 
 
 def _refusal[Subject](check: Callable[[Subject], None], subject: Subject) -> list[str]:

@@ -3,15 +3,14 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-
-from scipy.cluster.hierarchy import DisjointSet
 
 from ..errors import InputError, name_some
 from ..processing.features import MODALITIES, as_rows
+from .access import Splits
 from .corpus import Corpus, SourceClip
-from .seen.marks import Marks, marks_of
+from .seen.marks import marks_of, units_of
 
 SPLITS = ("train", "validation", "test")
 SPLIT_OF = dict.fromkeys(("train", "training", "trn"), "train")
@@ -93,24 +92,6 @@ def _units(clips: dict[int, SourceClip]) -> list[str]:
     return units_of(all_marks, groups)
 
 
-def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None]) -> list[str]:
-    """For each clip, the name of all that must share its split: its group, its copies, and theirs."""
-    names, holders = [], defaultdict(list)
-    for marks, group in zip(all_marks, groups, strict=True):
-        names.append(f"{marks.words} {marks.sure}" if group is None else group)
-        words = [marks.words] if marks.is_bare and marks.group is None else []
-        for mark in filter(None, [marks.group, *marks.sure, *words]):
-            holders[mark].append(names[-1])
-    joined = DisjointSet(names)
-    for first, *others in holders.values():
-        for other in others:
-            joined.merge(first, other)
-    unit_of: dict[str, str] = {}
-    for members in joined.subsets():
-        unit_of |= dict.fromkeys(members, min(members))
-    return [unit_of[name] for name in names]
-
-
 def hold_out(sizes: Counter[str], splits: list[str], seed: int) -> dict[str, str]:
     """The split of each unit that leaves training. The order of the rows has no effect."""
     waiting = sorted(sizes, key=lambda unit: hashlib.sha256(f"{seed} {unit}".encode()).digest())
@@ -125,3 +106,13 @@ def hold_out(sizes: Counter[str], splits: list[str], seed: int) -> dict[str, str
             if len(waiting) <= len(splits) - position:  # each later split needs a unit too
                 break
     return chosen
+
+
+def require_training_splits(data: Splits) -> None:
+    for split in ("train", "validation"):
+        if len(data.get(split, ())) == 0:
+            raise InputError(
+                f"Training needs a {split} split, and the data has none. Add a split column, or give clips of at "
+                "least three videos or speakers so that the splits can be drawn. --columns group=NAME says which "
+                "column names them."
+            )

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from ..data.access import Clips, iter_clips
 from ..data.labels import labels_of
-from ..data.seen.clips import SeenClips
+from ..data.seen.clips import HeldOut, SeenClips, record_training_clips
 from ..data.seen.marks import digest, marks_of
 from ..errors import InputWarning
 from ..inference.feature_checks import check_features
@@ -24,7 +24,6 @@ from ..training.arguments import LARGE_DATA, TrainingArguments
 from ..training.data_checks import TrainingData
 from ..training.plan import Plan, make_plan
 from ..training.trainer import Trainer
-from .further_data import HeldOut
 from .phrases import phrases_of
 from .teacher import Teacher
 
@@ -70,7 +69,7 @@ class Distiller(Trainer):
             warnings.warn(message, InputWarning, stacklevel=2)
         plan.clips, self.scores = self._ask_teacher(audit.data["train"], sources, held_out)
         plan.experts = plan.experts and plan.experts.for_more_clips(len(plan.clips))
-        self.processor.seen_clips = SeenClips.of(self.processor).with_split("train", further).to_json()
+        record_training_clips(self.processor, further)
         audit.teacher = {"name": self.teacher.title, "further_clips": len(further)}
         titles = [*self.teacher.datasets, *audit.earlier_data, *(title for _, title in self.further)]
         audit.earlier_data = list(dict.fromkeys(titles))

@@ -1,17 +1,13 @@
 """The clips beside the training split, on which a student has only its teacher to go by."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress, takewhile
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
-
-from ..data.access import Splits, iter_chunks, iter_clips
+from ..data.access import iter_chunks, iter_clips
 from ..data.loading import open_source
-from ..data.seen.clips import SeenClips
-from ..data.seen.marks import marks_of
 from ..data.sources import DataSource, is_by_split
 from ..data.splits import split_in_name
 from ..errors import InputError
@@ -63,19 +59,3 @@ def load_further(source: DataSource, teacher: Teacher, arguments: TrainingArgume
             watch.add(chunk, processor.encode(chunk, InputReport()))
     watch.finish()
     return [{**clip, "label": None} for clips in splits for clip in iter_clips(clips)], facts.title
-
-
-class HeldOut:
-    """The validation and test clips, with the other clips of their videos or speakers, and their bare words."""
-
-    def __init__(self, splits: Splits) -> None:
-        self.names, self.seen = sorted(splits.keys() - {"train"}), SeenClips()
-        for name in self.names:
-            self.seen = self.seen.with_split(name, splits[name])
-        self.words = {each.words for _, marks in self.seen.splits for each in marks}
-
-    def removed_from(self, clips: Sequence[Clip]) -> list[Clip]:
-        marks = marks_of(clips)
-        is_held_out = self.seen.copies_among(marks, self.names) | self.seen.groups_among(marks, self.names)
-        is_held_out |= np.array([each.is_bare and each.words in self.words for each in marks], bool)
-        return list(compress(clips, ~is_held_out))

@@ -42,7 +42,7 @@ def load_trained(
 
 def processor_for_classifier(model: TextClassifier, tokenizer: PreTrainedTokenizerBase) -> MMBertProcessor:
     processor = ClassifierProcessor(tokenizer, model.token_limit, target=model.config.target.to_fields())
-    processor.seen_clips = SeenClips().to_json()  # it has learnt from none of the user's clips
+    SeenClips().store_in(processor)  # it has learnt from none of the user's clips
     return processor
 
 

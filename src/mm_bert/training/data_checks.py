@@ -14,9 +14,8 @@ from ..data.labels import encoded_labels, target_of
 from ..data.loading import load_dataset
 from ..data.options import DataOptions, IdleOption
 from ..data.seen.marks import has_own_id
-from ..data.seen.overlap import require_training_splits
 from ..data.sources import DataSource, is_loaded
-from ..data.splits import SPLITS, check_ids
+from ..data.splits import SPLITS, check_ids, require_training_splits
 from ..errors import InputError, InputWarning
 from ..inference.feature_checks import check_features
 from ..inference.unlike_features import FeatureWatch

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..data.access import Clips, column_of, iter_clips
 from ..data.facts import DataFacts, facts_of
-from ..data.seen.clips import SeenClips
+from ..data.seen.clips import SeenClips, record_training_clips
 from ..errors import InputError, InputWarning
 from ..hub.loading import load_trained, require_pytorch
 from ..libraries.pretrained import token_limit
@@ -36,7 +36,7 @@ def new_model(
     else:
         target = Number(label_range=checked_range(facts.label_range or STANDARD_RANGE))
     model, processor = build_model(train_split, facts, target, *split_settings(settings))
-    processor.seen_clips = SeenClips.of(processor).with_split("train", train_split).to_json()
+    record_training_clips(processor, train_split)
     return model, processor
 
 
@@ -60,7 +60,8 @@ def build_model(
         warnings.warn(message, InputWarning, stacklevel=3)
     if not arguments.init_from:
         processor = MMBertProcessor.from_pretrained(arguments.backbone, max_length=arguments.max_length, **fields)
-        processor.fit(iter_clips(train_split)).seen_clips = SeenClips().to_json()
+        processor.fit(iter_clips(train_split))
+        SeenClips().store_in(processor)
         return model_class.from_backbone(arguments.backbone, **config_fields), processor
 
     earlier, earlier_processor = load_trained(arguments.init_from, device="cpu")

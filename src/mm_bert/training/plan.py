@@ -6,7 +6,7 @@ from accelerate import Accelerator
 
 from ..data.access import Clips, iter_clips
 from ..data.seen.clips import SeenClips
-from ..data.seen.earlier_model import without_earlier_clips
+from ..data.seen.overlap import without_earlier_clips
 from ..experts.fitting import HeldOutExperts, fit_direct_path, ignored_notes
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
@@ -43,11 +43,11 @@ def make_plan(
     is_new = processor.seen_clips is None and model.started_from_backbone and not arguments.init_from
     earlier = SeenClips() if is_new else SeenClips.of(processor)
     if also_seen is not None:
-        earlier = SeenClips(also_seen.splits + earlier.splits, also_seen.is_complete and earlier.is_complete)
+        earlier = also_seen + earlier
     splits = without_earlier_clips(data.splits, data.facts, earlier)
     fingerprint = check_clips(splits, processor, target, arguments.allow_unlike_features)
-    seen = earlier.with_split("train", splits["train"]).with_split("validation", splits["validation"])
-    processor.seen_clips = seen.to_json()
+    seen = earlier + SeenClips.of_splits(splits)
+    seen.store_in(processor)
 
     experts = None
     if model.direct_path is not None:

@@ -7,10 +7,11 @@ import numpy as np
 
 from ..data.access import Splits
 from ..data.facts import DataFacts
+from ..data.inspection import notes_on_splits
 from ..data.labels import encoded_labels
 from ..data.loading import UNKNOWN_SPEAKERS
 from ..data.seen.clips import SeenClips
-from ..data.seen.overlap import Overlap, notes_on_splits
+from ..data.seen.overlap import overlaps_of
 from ..data.wholes import Wholes
 from ..evaluation.unseen import fingerprint_of
 from ..targets.base import Target
@@ -25,7 +26,7 @@ class Audit:
         self, data: Splits, facts: DataFacts, target: Target, seen: SeenClips, earlier_data: Sequence[str]
     ) -> None:
         self.data, self.facts, self.target, self.earlier_data = data, facts, target, list(earlier_data)
-        self.overlaps = {split: Overlap.of(split, data[split], seen) for split in data if split != "train"}
+        self.overlaps = overlaps_of(data, seen)
         self.sizes = {split: len(clips) for split, clips in data.items()}
         self.notes = notes_on_splits(data, facts, target, self.overlaps.values())
         self.notes += [note for note in facts.notes if note == UNKNOWN_SPEAKERS]

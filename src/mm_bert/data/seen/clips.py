@@ -4,13 +4,14 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from ...errors import InputError
 from ...libraries.sharing import SEEN_CLIPS_FILE
-from ...processing.processor import MMBertProcessor
-from ..access import Clips, iter_clips
+from ...processing.processor import Clip, MMBertProcessor
+from ..access import Clips, Splits, iter_clips
 from .marks import Marks, marks_of
 
 SAME_TABLE = 0.2  # data that holds this share of a split's clips is taken for an edit of the split's own table
@@ -34,11 +35,17 @@ class SeenClips:
         except (ValueError, TypeError, KeyError) as error:
             raise InputError(f"The model's {SEEN_CLIPS_FILE} is damaged ({error}). Restore it.") from error
 
-    def to_json(self) -> str:
-        return json.dumps({"complete": self.is_complete, "splits": self.splits}, separators=(",", ":"))
+    @classmethod
+    def of_splits(cls, data: Splits, names: Sequence[str] = LEARNT_FROM) -> SeenClips:
+        """What a new model sees of those of the named splits that the data has."""
+        return cls([(name, marks_of(iter_clips(data[name]))) for name in names if name in data])
 
-    def with_split(self, name: str, clips: Clips) -> SeenClips:
-        return SeenClips([*self.splits, (name, marks_of(iter_clips(clips)))], self.is_complete)
+    def __add__(self, later: SeenClips) -> SeenClips:
+        return SeenClips(self.splits + later.splits, self.is_complete and later.is_complete)
+
+    def store_in(self, processor: MMBertProcessor) -> None:
+        """The processor keeps them, and saves them with the model."""
+        processor.seen_clips = json.dumps({"complete": self.is_complete, "splits": self.splits}, separators=(",", ":"))
 
     def copies_among(
         self, marks: Sequence[Marks], splits: Collection[str] = LEARNT_FROM, allows_edits: bool = True
@@ -63,6 +70,26 @@ class SeenClips:
         """Which of these clips are by a speaker, or from a video, of a name that was seen."""
         groups = {each.group for name, seen in self.splits if name in splits for each in seen} - {None}
         return np.array([each.group in groups for each in marks], bool)
+
+
+class HeldOut:
+    """The validation and test clips, with the other clips of their videos or speakers, and their bare words."""
+
+    def __init__(self, splits: Splits) -> None:
+        self.names = sorted(splits.keys() - {"train"})
+        self.seen = SeenClips.of_splits(splits, self.names)
+        self.words = {each.words for _, marks in self.seen.splits for each in marks}
+
+    def removed_from(self, clips: Sequence[Clip]) -> list[Clip]:
+        marks = marks_of(clips)
+        is_held_out = self.seen.copies_among(marks, self.names) | self.seen.groups_among(marks, self.names)
+        is_held_out |= np.array([each.is_bare and each.words in self.words for each in marks], bool)
+        return list(compress(clips, ~is_held_out))
+
+
+def record_training_clips(processor: MMBertProcessor, clips: Clips) -> None:
+    """Adds these to the clips that the processor's model is known to have been trained on."""
+    (SeenClips.of(processor) + SeenClips.of_splits({"train": clips})).store_in(processor)
 
 
 def with_their_groups(chosen: np.ndarray, marks: Sequence[Marks]) -> np.ndarray:

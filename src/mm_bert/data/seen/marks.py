@@ -3,14 +3,17 @@
 import math
 import os
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
+from scipy.cluster.hierarchy import DisjointSet
 
 from ...media.recording import Recording
 from ...processing.features import MODALITIES, as_rows, repair
+from ...processing.processor import Clip
 from ...targets.base import as_float
 from ...targets.class_names import class_key
 
@@ -28,7 +31,7 @@ class Marks(NamedTuple):
     likely: list[str]  # what an edit may leave of the clip
 
 
-def marks_of(clips: Iterable[Mapping[str, Any]]) -> list[Marks]:
+def marks_of(clips: Iterable[Clip]) -> list[Marks]:
     marks, sentences = [], []
     for clip in clips:
         letters = _letters(clip.get("text") or "")
@@ -42,7 +45,25 @@ def marks_of(clips: Iterable[Mapping[str, Any]]) -> list[Marks]:
     return marks
 
 
-def has_own_id(clip: Mapping[str, Any]) -> bool:
+def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None]) -> list[str]:
+    """For each clip, the name of all that must share its split: its group, its copies, and theirs."""
+    names, holders = [], defaultdict(list)
+    for marks, group in zip(all_marks, groups, strict=True):
+        names.append(f"{marks.words} {marks.sure}" if group is None else group)
+        words = [marks.words] if marks.is_bare and marks.group is None else []
+        for mark in filter(None, [marks.group, *marks.sure, *words]):
+            holders[mark].append(names[-1])
+    joined = DisjointSet(names)
+    for first, *others in holders.values():
+        for other in others:
+            joined.merge(first, other)
+    unit_of: dict[str, str] = {}
+    for members in joined.subsets():
+        unit_of |= dict.fromkeys(members, min(members))
+    return [unit_of[name] for name in names]
+
+
+def has_own_id(clip: Clip) -> bool:
     """A table with no ids gets its rows' numbers."""
     return clip.get("id") is not None and clip["id"] != str(clip.get("position"))
 
@@ -65,7 +86,7 @@ def digest(*parts: object) -> str:
     return xxhash.xxh3_64_hexdigest(ascii(parts).encode())
 
 
-def _marks(clip: Mapping[str, Any], letters: str) -> Marks:
+def _marks(clip: Clip, letters: str) -> Marks:
     clip_id, name = clip.get("id"), clip.get("group")
     group = None if name in (None, clip_id) else digest(str(name).strip().casefold())
     features = [sample for modality in MODALITIES if (sample := _sample(clip.get(modality), modality))]

@@ -1,16 +1,14 @@
-"""What is doubtful about some splits. `train` and `inspect` both take their warnings from here."""
+"""Finds the seen clips in held-out splits, to warn of them or to leave them out."""
 
-from collections.abc import Iterable
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...errors import InputError
-from ...targets.base import Target
-from ..access import Clips, Splits, iter_clips
-from ..corpora.standard import describe_other_sizes
+from ...errors import InputError, InputWarning
+from ..access import Clips, Splits, iter_clips, subset
 from ..facts import DataFacts
-from .clips import LEARNT_FROM, SeenClips
+from .clips import LEARNT_FROM, SeenClips, with_their_groups
 from .marks import marks_of
 
 # What each held-out split must not share clips with. An earlier model may be validated on the same clips again.
@@ -22,12 +20,6 @@ class Overlap:
     split: str
     is_copy: np.ndarray
     shares_group: np.ndarray
-
-    @classmethod
-    def of(cls, split: str, clips: Clips, seen: SeenClips) -> Overlap:
-        marks = marks_of(iter_clips(clips))
-        copies = seen.copies_among(marks, RIVALS[split], allows_edits=False)
-        return cls(split, copies, seen.groups_among(marks, RIVALS[split]))
 
     def counts(self) -> dict[str, int]:
         return {"copies": int(self.is_copy.sum()), "clips_of_seen_groups": int(self.shares_group.sum())}
@@ -51,19 +43,33 @@ class Overlap:
         return {name: chosen for name, chosen in parts.items() if chosen.any()}
 
 
-def notes_on_splits(data: Splits, facts: DataFacts, target: Target | None, overlaps: Iterable[Overlap]) -> list[str]:
-    """`target` has been fitted to the training split."""
-    notes = [note for overlap in overlaps for note in overlap.notes()]
-    if not facts.splits_drawn:
-        notes += filter(None, [describe_other_sizes(facts.corpus, {name: len(clips) for name, clips in data.items()})])
-    return notes + (target.notes() if target else [])
+def overlaps_of(data: Splits, seen: SeenClips) -> dict[str, Overlap]:
+    """What each held-out split shares with the seen clips."""
+    overlaps = {}
+    for split in (name for name in data if name != "train"):
+        marks = marks_of(iter_clips(data[split]))
+        copies = seen.copies_among(marks, RIVALS[split], allows_edits=False)
+        overlaps[split] = Overlap(split, copies, seen.groups_among(marks, RIVALS[split]))
+    return overlaps
 
 
-def require_training_splits(data: Splits) -> None:
-    for split in ("train", "validation"):
-        if len(data.get(split, ())) == 0:
+def without_earlier_clips(data: Splits, facts: DataFacts, earlier: SeenClips) -> dict[str, Clips]:
+    """The splits that were drawn lose what an earlier model has seen. Those that the data gives are kept."""
+    kept = dict(data)
+    drawn = [split for split in facts.drawn if split in data]
+    if not drawn or not earlier.splits:
+        return kept
+    marks = marks_of(clip for clips in data.values() for clip in iter_clips(clips))
+    split_of_clip = np.repeat(list(data), [len(clips) for clips in data.values()])
+    for split in drawn:
+        is_seen = with_their_groups(earlier.copies_among(marks, RIVALS[split]), marks)[split_of_clip == split]
+        if is_seen.all():
             raise InputError(
-                f"Training needs a {split} split, and the data has none. Add a split column, or give clips of at "
-                "least three videos or speakers so that the splits can be drawn. --columns group=NAME says which "
-                "column names them."
+                f"The earlier model has seen every clip of the drawn {split} split. Use the --split-seed that it was "
+                "trained with, or add new clips."
             )
+        if is_seen.any():
+            message = f"{is_seen.sum()} of {len(is_seen)} {split} clips are left out: the earlier model has seen them."
+            warnings.warn(message, InputWarning, stacklevel=2)
+            kept[split] = subset(data[split], np.flatnonzero(~is_seen).tolist())
+    return kept
