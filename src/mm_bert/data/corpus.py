@@ -1,13 +1,13 @@
 """What a reader is asked for, and what it hands to the builder."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, name_some
 from ..media.recording import Recording
-from ..processing.features import DEGRADED_AUDIO, MODALITIES
+from ..processing.features import DEGRADED_AUDIO, MODALITIES, names_text
 
 TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
 ARRAY_COLUMNS = (*MODALITIES, *TIME_COLUMNS)
@@ -63,6 +63,14 @@ class ReadOptions(FileOptions):
     skip_failed: bool = False
     cpu: bool = False  # extract on the CPU even where there is a GPU
     needs_labels: bool = False  # unlabelled clips are left out; set by the loader, and not by the user
+
+    @property
+    def needs_text(self) -> bool:
+        return not self.modalities or names_text(self.modalities)
+
+    def lacks_text(self, roles: Iterable[str]) -> bool:
+        """Whether text is needed, and a table whose columns have these roles gives none. A recording gives text."""
+        return self.needs_text and {"text", "words", "path"}.isdisjoint(roles)
 
 
 @dataclass

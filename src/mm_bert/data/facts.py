@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
@@ -12,7 +12,7 @@ from ..processing.alignment import infer_row_kind, words_of
 from ..processing.features import MODALITIES, as_rows
 from ..processing.report import describe_repairs
 from ..targets.base import LabelOptions
-from ..targets.scales import STANDARD_RANGE
+from ..targets.scales import STANDARD_RANGE, checked_range
 from .access import Clips, iter_clips
 from .corpus import ColumnUse
 
@@ -50,6 +50,11 @@ class DataFacts:
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=str)
+
+    def override_label_range(self, label_range: Sequence[float] | None) -> None:
+        """The user's range, if there is one, replaces that of the data."""
+        if label_range is not None:
+            self.label_range = list(checked_range(label_range))
 
     def messages(self) -> list[str]:
         messages = self.notes + ([describe_repairs(self.repaired)] if self.repaired else [])

@@ -14,8 +14,11 @@ from .facts import DataFacts
 
 
 def class_names_of(clips: Clips) -> list[str]:
-    """Those of a `ClassLabel` column, or of a list of them."""
-    feature = getattr(clips, "features", {}).get("label")
+    return class_names_in(getattr(clips, "features", {}).get("label"))
+
+
+def class_names_in(feature: object) -> list[str]:
+    """The names of a `ClassLabel`, or of a list of them. Other kinds of column have none."""
     return list(getattr(getattr(feature, "feature", feature), "names", ()))
 
 

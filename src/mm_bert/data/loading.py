@@ -1,7 +1,7 @@
 """`load_dataset` and `load_clips`: from a path or a name to clips."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
@@ -12,9 +12,7 @@ import datasets
 import numpy as np
 
 from ..errors import InputError
-from ..processing.features import names_text
 from ..targets.number import Number
-from ..targets.scales import checked_range
 from .access import Clips, column_of
 from .cache import cached_dataset, dataset_in_memory
 from .corpora.downloads import download
@@ -60,11 +58,11 @@ def load_dataset(source: DataSource, **options: Unpack[DataOptions]) -> datasets
             facts.columns.require_no_doubt("split", "group")
         if facts.columns and options.get("modalities") != "text" and not facts.feature_dims:
             facts.columns.require_no_doubt("path")
-        facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
+        facts.override_label_range(label_range)
         target_of([clips], facts)
 
     place = located(source)
-    data, facts = open_source(place, check, **reading)
+    data, facts = _open_located(place, check, reading)
     # A saved dataset is opened when it is located, and can be opened again.
     replayable = Path(source).expanduser().absolute() if isinstance(source, str | PathLike) else None
     facts.loaded_with = {"source": place if is_on_disk(place) else replayable, "label_range": label_range}
@@ -82,7 +80,7 @@ def load_clips(source: DataSource, **options: Unpack[DataOptions]) -> datasets.D
     reading: dict[str, Any] = {"degraded_copies": False, **options}
     label_range = reading.pop("label_range", None)
     data, facts = open_source(source, **reading)
-    facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
+    facts.override_label_range(label_range)
     if facts.columns and "label" in facts.columns.used and "label" in facts.columns.doubts:
         facts.notes.append(facts.columns.doubts["label"])
     _record(facts, data)
@@ -122,15 +120,21 @@ def open_source(
     source: DataSource, check_labels: Check | None = None, **options: Any
 ) -> tuple[datasets.DatasetDict, DataFacts]:
     """With `check_labels`, unlabelled clips are left out. It runs before any recording is extracted, and after."""
-    place, checked_options = located(source), replace(read_options(options), needs_labels=check_labels is not None)
+    return _open_located(located(source), check_labels, options)
+
+
+def _open_located(
+    place: DataSource, check_labels: Check | None, options: Mapping[str, Any]
+) -> tuple[datasets.DatasetDict, DataFacts]:
+    checked_options = replace(read_options(options), needs_labels=check_labels is not None)
     is_shown = False
 
     def check_and_show(facts: DataFacts, clips: Clips) -> None:
         nonlocal is_shown
         require_effect(checked_options, facts)
-        if checked_options.modalities and not names_text(checked_options.modalities):
+        if not checked_options.needs_text:
             facts.missing.pop("text", None)
-        elif (columns := facts.columns) and not columns.used.keys() & {"text", "words", "path"}:  # cached without it
+        if (columns := facts.columns) and checked_options.lacks_text(columns.used):  # it was cached without its text
             raise no_such_column(columns.table, [*columns.used.values(), *columns.unused], "text", "text")
         if check_labels:
             check_labels(facts, clips)

@@ -61,6 +61,8 @@ def _splits_located(given: Mapping[str, DataSource]) -> DataSource:
         raise InputError(f"Two of the splits {name_some(list(given), 4)} are the same one.")
     if names := [each for each in by_split.values() if isinstance(each, str)]:
         raise InputError(f"{names[0]} has splits of its own. Give it alone.")
+    if list(by_split) == ["train"]:  # the others were empty
+        return by_split["train"]
     return {split: by_split[split] for split in SPLITS if split in by_split}
 
 

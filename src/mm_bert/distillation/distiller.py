@@ -17,6 +17,7 @@ from ..data.labels import labels_of
 from ..data.seen.clips import HeldOut, SeenClips, record_training_clips
 from ..data.seen.marks import digest, marks_of
 from ..errors import InputWarning
+from ..hub.loading import titles_in
 from ..inference.feature_checks import check_features
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import Clip, MMBertProcessor
@@ -70,8 +71,8 @@ class Distiller(Trainer):
         plan.clips, self.scores = self._ask_teacher(audit.data["train"], sources, held_out)
         plan.experts = plan.experts and plan.experts.for_more_clips(len(plan.clips))
         record_training_clips(self.processor, further)
-        audit.teacher = {"name": self.teacher.title, "further_clips": len(further)}
-        titles = [*self.teacher.datasets, *audit.earlier_data, *(title for _, title in self.further)]
+        plan.additions["teacher"] = {"name": self.teacher.title, "further_clips": len(further)}
+        titles = [*titles_in(self.teacher.data), *audit.earlier_data, *(title for _, title in self.further)]
         audit.earlier_data = list(dict.fromkeys(titles))
         plan.fingerprint = digest(plan.fingerprint, self.teacher.fingerprint, marks_of(further))
         return plan

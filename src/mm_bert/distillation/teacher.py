@@ -12,9 +12,10 @@ from ..data.access import Clips, iter_chunks
 from ..data.cache_folder import teachers_folder
 from ..files.outputs import replacing
 from ..hub.loading import load_trained, training_data_of
+from ..inference.batching import windows
 from ..inference.scoring import score_encoded
 from ..models.modeling import MMBertForSequenceClassification, MMBertPreTrainedModel
-from ..processing.padding import Encoded
+from ..processing.padding import Encoded, bytes_of
 from ..processing.report import InputReport
 from ..training.arguments import TrainingArguments
 from ..training.optimization import precision_for
@@ -33,25 +34,23 @@ class Teacher:
         if isinstance(self.model, MMBertForSequenceClassification) and self.precision == "bf16":
             _compute_in_bf16(self.model)
 
-    @property
-    def datasets(self) -> list[str]:
-        """The titles of the data that it was trained on, where it says."""
-        return [*self.data.get("earlier", []), self.data["name"]] if "name" in self.data else []
-
     def scores(self, clips: Clips) -> np.ndarray:
+        is_hidden = None if self.shows_progress else True
+        with tqdm(total=len(clips), desc="Asking the teacher", unit="clip", disable=is_hidden) as bar:
+            return np.concatenate([self._cached_scores(window, bar) for window in windows(self._encoded(clips))])
+
+    def _cached_scores(self, window: list[Encoded], bar: tqdm) -> np.ndarray:
         """They are kept in the cache, so that another seed or a resumed run need not wait for them again."""
-        digest = xxhash.xxh3_128(self.fingerprint + self.precision.encode())
-        for chunk in self._encoded(clips):
-            digest.update(b"".join(array.tobytes() for inputs in chunk for array in inputs.values()))
-        file = teachers_folder() / f"{digest.hexdigest()}.npy"
-        if not file.exists():
-            is_hidden = None if self.shows_progress else True
-            with tqdm(total=len(clips), desc="Asking the teacher", unit="clip", disable=is_hidden) as bar:
-                scores = score_encoded(self.model, self.processor, self._encoded(clips), bar)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(file) as draft:
-                np.save(draft, scores)
-        return np.load(file)
+        key = xxhash.xxh3_128_hexdigest(self.fingerprint + self.precision.encode() + bytes_of(window))
+        file = teachers_folder() / f"{key}.npy"
+        if file.exists():
+            bar.update(len(window))
+            return np.load(file)
+        scores = score_encoded(self.model, self.processor, [window], bar)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(file) as draft:
+            np.save(draft, scores)
+        return scores
 
     def _encoded(self, clips: Clips) -> Iterator[list[Encoded]]:
         report = InputReport()

@@ -24,6 +24,6 @@ def influence(model: MMBertPreTrainedModel, processor: MMBertProcessor, splits: 
 
     own, changes = scores(sample), dict.fromkeys(processor.modalities.split(","), 0.0)
     spread = own.std(axis=0) + 1e-9  # so that outputs on several scales count alike
-    for name in changes.keys() - set(model.config.ignored_modalities):
+    for name in changes.keys() & {"text", *model.config.heeded_modalities}:
         changes[name] = float(np.mean(np.abs(scores(Shuffled(sample, name, processor.row_kinds)) - own) / spread))
     return {name: round(change / (sum(changes.values()) or 1), 2) for name, change in changes.items()}

@@ -1,6 +1,6 @@
 """Opens a trained model with its processor, on the best device at hand."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,11 @@ def training_data_of(name: str, revision: str = "main") -> dict[str, Any]:
     """What a trained model's `metrics.json` says of its data, if it has that file."""
     file = optional_file(name, METRICS_FILE, revision=revision)
     return read_json_object(file).get("data", {}) if file else {}
+
+
+def titles_in(training_data: Mapping[str, Any]) -> list[str]:
+    """The titles of all the data that a model was trained on, earliest first. Empty if the model does not say."""
+    return [*training_data.get("earlier", []), training_data["name"]] if "name" in training_data else []
 
 
 def options_for_model(processor: MMBertProcessor, without: Collection[str] = ()) -> dict[str, Any]:

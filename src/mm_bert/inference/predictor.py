@@ -23,7 +23,7 @@ from .feature_checks import require_extractors
 from .inputs import as_inputs, is_one_input
 from .prediction import Prediction, whole_of
 from .scoring import ModelRunner, ScoringOptions, score_clips
-from .watcher import Watcher
+from .watcher import UNWATCHED, Watcher
 
 if TYPE_CHECKING:
     from .recordings import RecordingScorer
@@ -90,11 +90,11 @@ class Predictor:
         return self._recording_scorer
 
     def score_recording(
-        self, given: Mapping[str, Any], watcher: Watcher | None = None, **options: Unpack[ScoringOptions]
+        self, given: Mapping[str, Any], watcher: Watcher = UNWATCHED, **options: Unpack[ScoringOptions]
     ) -> Prediction:
         """`given` has a `recording`, and may have its `text` and features."""
         require_extractors(self.processor, [*options.get("without", ()), *given])
-        scorer, watcher = self.recording_scorer, watcher or Watcher()
+        scorer = self.recording_scorer
         return scorer.score(scorer.stretches(given, watcher), given, watcher, **options)
 
 

@@ -19,7 +19,7 @@ from ..processing.features import MODALITIES
 from ..processing.processor import Clip, MMBertProcessor
 from .prediction import NOBODY, Prediction, whole_of
 from .scoring import ScoringOptions, score_clips
-from .watcher import Watcher
+from .watcher import UNWATCHED, Watcher
 
 UTTERANCES_AT_ONCE = 32  # the features of no more than these are ever in memory
 
@@ -37,12 +37,10 @@ class RecordingScorer:
             replace(settings, language=self.language), ["words", *modalities], model.device, times_words
         )
 
-    def stretches(self, given: Clip, watcher: Watcher | None = None) -> list[Stretch]:
+    def stretches(self, given: Clip, watcher: Watcher = UNWATCHED) -> list[Stretch]:
         if given.keys() & set(MODALITIES):  # the features are those of the whole
             return [Stretch(given["recording"], given["text"])]
-        return stretches_of(
-            given["recording"], given["text"], self.extractor, watcher.on_listening if watcher else lambda: None
-        )
+        return stretches_of(given["recording"], given["text"], self.extractor, watcher.on_listening)
 
     def score(
         self,
@@ -95,7 +93,7 @@ class RecordingScorer:
     def _utterance(self, clip: dict[str, Any], scored: Prediction, given: Clip) -> Prediction:
         place = {key: clip[key] for key in ("start", "end", "speaker")}
         utterance = replace(scored, id=None, text=clip["transcript"], **place)
-        heard = set(self.processor.feature_dims) - {*scored.missing, *self.model.config.ignored_modalities}
+        heard = set(self.model.config.heeded_modalities) - set(scored.missing)
         if clip["misfit"]:
             utterance.warnings.append(clip["misfit"])
         if clip["language"] != self.language:

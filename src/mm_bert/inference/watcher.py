@@ -19,3 +19,6 @@ class Watcher:
 
     def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None:
         """Some more utterances have their scores."""
+
+
+UNWATCHED = Watcher()

@@ -59,7 +59,7 @@ class WordShift(nn.Module):
         shifted = self.dropout(self.norm(words + alpha[..., None] * shift))
         return Fused(shifted, shift=alpha * shift_length / word_length)
 
-    def match(self, embeddings: Tensor) -> None:
+    def match_embeddings(self, embeddings: Tensor) -> None:
         """Give the new LayerNorm the scale of the pretrained embeddings, which the encoder expects."""
         self.norm.weight.fill_(embeddings.std(dim=-1).median().item())
         self.norm.bias.fill_(embeddings.mean().item())

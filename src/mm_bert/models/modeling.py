@@ -21,7 +21,7 @@ from .configuration import MMBertConfig
 from .direct_path import DirectPath
 from .encoder.backbone import encode, load_backbone, new_backbone, take_pooler
 from .head import Head
-from .layers import Fused, Stream, Supervision, WordShift
+from .layers import Fused, Stream, Supervision
 from .migration import load_migrated, needs_migration
 
 
@@ -159,8 +159,8 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
     def _match_word_shifts_to_backbone(self) -> None:
         vocabulary = torch.linspace(0, self.config.text_config.vocab_size - 1, 1024, device=self.backbone.device)
         for module in self.modules():
-            if isinstance(module, WordShift):
-                module.match(self.backbone.embeddings(input_ids=vocabulary.long().view(-1, 8)))
+            if match := getattr(module, "match_embeddings", None):
+                match(self.backbone.embeddings(input_ids=vocabulary.long().view(-1, 8)))
 
     def forward(
         self,

@@ -19,6 +19,11 @@ def check_strategies(padding: object, truncation: object) -> None:
             raise InputError(f"{name} must be one of {name_some(allowed, len(allowed))}, not {value!r}.")
 
 
+def bytes_of(encoded: Sequence[Encoded]) -> bytes:
+    """All that a model sees of these clips, for a hash."""
+    return b"".join(array.tobytes() for inputs in encoded for array in inputs.values())
+
+
 def padded(encoded: Sequence[Encoded], pad_token_id: int, shortest: dict[str, int]) -> Encoded:
     """Each input as one array, padded on the right to its longest clip's length, or to `shortest`."""
     batch = {}

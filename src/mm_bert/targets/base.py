@@ -100,7 +100,7 @@ class Target(ABC):
         return scores
 
     def shares_head_with(self, other: Target) -> bool:
-        return type(other) is type(self) and other.names == self.names
+        return other.task == self.task and other.names == self.names
 
     # Labels
 

@@ -20,10 +20,10 @@ from ..errors import InputError, InputWarning
 from ..inference.feature_checks import check_features
 from ..inference.unlike_features import FeatureWatch
 from ..processing.features import names_text
+from ..processing.padding import bytes_of
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from ..targets.base import Target
-from ..targets.scales import checked_range
 from .arguments import ALL_MODALITIES, TrainingArguments
 
 LABEL_OPTIONS = {"label_range", "task"}  # these also apply to data that is already loaded
@@ -62,9 +62,9 @@ class TrainingData:
 
 
 def with_label_options(facts: DataFacts, options: Mapping[str, Any]) -> DataFacts:
-    label_range = options.get("label_range")
-    stated = facts.label_range if label_range is None else list(checked_range(label_range))
-    return replace(facts, label_range=stated, task=options.get("task") or facts.task)
+    facts = replace(facts, task=options.get("task") or facts.task)
+    facts.override_label_range(options.get("label_range"))
+    return facts
 
 
 def fitted_target(splits: Splits, facts: DataFacts) -> Target:
@@ -98,7 +98,7 @@ def check_clips(data: Splits, processor: MMBertProcessor, target: Target, allow_
         watch = FeatureWatch(processor)
         for chunk in iter_chunks(data[name]):
             encoded = processor.encode(chunk, report)
-            digest.update(b"".join(array.tobytes() for inputs in encoded for array in inputs.values()))
+            digest.update(bytes_of(encoded))
             if name != "train" and not allow_unlike_features:
                 watch.add(chunk, encoded)
         watch.finish()

@@ -1,6 +1,7 @@
 """Readies a model and its processor for their data, and says what the run will train on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from accelerate import Accelerator
 
@@ -8,12 +9,12 @@ from ..data.access import Clips, iter_clips
 from ..data.seen.clips import SeenClips
 from ..data.seen.overlap import without_earlier_clips
 from ..experts.fitting import HeldOutExperts, fit_direct_path, ignored_notes
+from ..hub.loading import titles_in, training_data_of
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
 from .data_checks import TrainingData, check_clips
 from .results import Audit
-from .warm_start import datasets_learnt_by
 
 
 @dataclass
@@ -23,6 +24,9 @@ class Plan:
     experts: HeldOutExperts | None
     audit: Audit
     fingerprint: str  # of all that the model will see
+    additions: dict[str, Any] = field(
+        default_factory=dict
+    )  # what a subclass of `Trainer` adds to the record and results
 
 
 def make_plan(
@@ -56,7 +60,9 @@ def make_plan(
             model, processor, splits["train"], arguments.degraded_share > 0, accelerator.autocast
         )
     # Now, since the earlier model may be moved or replaced during hours of training.
-    earlier_data = datasets_learnt_by(arguments.init_from) if arguments.init_from else []
+    earlier_data = []
+    if arguments.init_from:
+        earlier_data = titles_in(training_data_of(arguments.init_from)) or ["unknown data"]
     audit = Audit(splits, data.facts, target, seen, earlier_data)
     audit.notes += ignored_notes(model.config)
     arguments = arguments.for_model(type(model.config), bool(model.config.heeded_modalities))

@@ -31,7 +31,7 @@ def make_record(plan: Plan, config: MMBertConfig, modalities: str, processes: in
         "processes": processes,
         "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
     }
-    return json.loads(to_json(record | ({"teacher": plan.audit.teacher} if plan.audit.teacher else {})))
+    return json.loads(to_json(record | plan.additions))
 
 
 def require_same_run(earlier: dict[str, Any], record: dict[str, Any], folder: Path) -> None:

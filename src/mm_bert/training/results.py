@@ -31,7 +31,6 @@ class Audit:
         self.notes = notes_on_splits(data, facts, target, self.overlaps.values())
         self.notes += [note for note in facts.notes if note == UNKNOWN_SPEAKERS]
         self.notes += [] if seen.is_complete else [UNKNOWN_EARLIER_CLIPS]
-        self.teacher: dict[str, Any] = {}  # of a student
 
     def results(self, scores: Mapping[str, np.ndarray]) -> dict[str, Any]:
         """`scores` are those of each split that was scored."""
@@ -46,7 +45,6 @@ class Audit:
             for name, is_clean in self.overlaps[split].clean_parts().items():
                 if chosen := [number for number, each in enumerate(wholes.members) if is_clean[each].all()]:
                     results[name] = target.metrics(predicted[chosen], labels[chosen])
-        results |= {"teacher": self.teacher} if self.teacher else {}
         return results | {"constant_guess": guesses, "notes": notes, "data": self._data()}
 
     def _data(self) -> dict[str, Any]:

@@ -113,7 +113,7 @@ class Trainer:
                 tracker.finish()
 
         scored = ["validation", "test"] if "test" in audit.data and not args.skip_test else ["validation"]
-        results = audit.results({split: loop.scores_on(split, progress.step) for split in scored})
+        results = audit.results({split: loop.scores_on(split, progress.step) for split in scored}) | plan.additions
         results |= {"best_epoch": progress.best_epoch, "history": progress.history}
         results |= {"epoch_0": progress.start} if progress.start else {}
         results |= {"direct_path": describe_direct_path(model)} if model.direct_path is not None else {}

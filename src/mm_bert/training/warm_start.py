@@ -7,7 +7,7 @@ import numpy as np
 from torch import nn
 from transformers import AutoConfig
 
-from ..hub.loading import require_trained, saved_config, training_data_of
+from ..hub.loading import require_trained, saved_config
 from ..media.settings import PARTS
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
@@ -35,12 +35,6 @@ def architecture_of(name: str, model: str | None, revision: str = "main") -> dic
         return {}
     names = [entry.name for entry in settings_of(config) if entry.name not in ADDITIONS]  # the recipe says those
     return {"model": config.model_type} | {name: getattr(config, name) for name in names}
-
-
-def datasets_learnt_by(name: str) -> list[str]:
-    """The titles of all the data that a model was trained on, earliest first."""
-    data = training_data_of(name)
-    return [*data.get("earlier", []), data.get("name", "unknown data")]
 
 
 def shared_modalities(earlier: MMBertProcessor, new: MMBertProcessor) -> list[str]:

@@ -3,12 +3,15 @@
 Yang, Xu and Gao, "CM-BERT: Cross-Modal BERT for Text-Audio Sentiment Analysis", ACM MM 2020.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers import initialization
 
 from ..layers import Fused, Stream, TemporalConvolution, masked_softmax
 from ..modeling import MMBertForSequenceClassification
+from ..sequences import mean_row
 from .configuration import CMBertConfig
 
 
@@ -46,10 +49,9 @@ class CMBertFusion(nn.Module):
         # W_f. The paper's bias b is one number added to every score, which the softmax cancels.
         scores = self.terms["text"](states, token_mask)
         for name, (rows, mask) in streams.items():
-            count = mask.sum(dim=1)[:, None, None]
             if self.first_row_mean:  # or the token that the head reads would hear only the first word
-                rows = torch.cat([rows.sum(dim=1, keepdim=True) / count.clamp_min(1), rows[:, 1:]], dim=1)
-            scores = scores + self.terms[name](rows, token_mask) * (count > 0)
+                rows = torch.cat([mean_row(Stream(rows, mask))[:, None], rows[:, 1:]], dim=1)
+            scores = scores + self.terms[name](rows, token_mask) * mask.any(dim=1)[:, None, None]
         attention = masked_softmax(scores, token_mask, token_mask)  # W_m
         # X_att + X_t, for the one row that the head reads.
         first = self.attention_dropout(attention[:, :1]) @ states + states[:, :1]
@@ -62,10 +64,11 @@ class CMBertForSequenceClassification(MMBertForSequenceClassification):
     fuses_embeddings = False
     fits_cuda_graph = True
 
-    def _init_weights(self, module: nn.Module) -> None:
-        if isinstance(module, ModalityAttention):
+    def _init_weights(self, module: Any) -> None:
+        terms = list(getattr(self.fusion, "terms", {}).values())  # a text-only model has no fusion
+        if module in terms:
             initialization.ones_(module.weight)
-        elif isinstance(module, TemporalConvolution):
+        elif any(module is term.convolution for term in terms):
             bound = module.weight[0].numel() ** -0.5  # torch's own
             initialization.uniform_(
                 module.weight, -bound * self.config.initial_scale, bound * self.config.initial_scale
