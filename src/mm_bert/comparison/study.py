@@ -1,12 +1,13 @@
-"""The comparison on one dataset."""
+"""The comparison on one dataset, and each of its runs."""
 
 import math
 import sys
+import time
 from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,12 +21,16 @@ from ..data.wholes import Wholes
 from ..display.formatting import printable
 from ..errors import InputError
 from ..evaluation.intervals import GroupBootstrap
-from ..hub.loading import require_trained
+from ..files.outputs import replacing
+from ..hub.loading import load_trained, require_trained
+from ..inference.scoring import predict
 from ..processing.processor import MMBertProcessor
 from ..targets.number import Number
 from ..training.data_checks import TrainingData, fitted_target
+from ..training.interruption import TrainingInterrupted
+from ..training.output import WEIGHTS_FILES
+from ..training.run import train
 from .cross_validation import folded
-from .one_run import Run, run_once
 from .published import published_rows
 from .summary import summarise
 from .variants import Grid, Variant
@@ -118,3 +123,42 @@ def _of_runs(runs: Sequence[Run]) -> dict[str, Any]:
         "seconds": float(np.mean(known)) if known else None,
         "histories": [run.results["history"] for run in runs],
     }
+
+
+class Run(NamedTuple):
+    results: dict[str, Any]
+    scores: dict[str, np.ndarray]  # of each held-out split
+    parameters: float  # NaN where it is not known, as are the seconds of a run that was stopped and resumed
+    seconds: float
+
+
+def run_once(data: TrainingData, folder: Path, settings: dict[str, Any], keep_model: bool) -> Run:
+    """Train, or go on, or just read."""
+    file = folder / "scores.npz"
+    weights = [folder / name for name in WEIGHTS_FILES]
+    if keep_model and file.exists() and not any(map(Path.exists, weights)):  # it must be trained again
+        train(data, folder, resume=True, skip_test=True, **settings)  # refuses other settings or data
+        settings = settings | {"overwrite": True}
+    started = math.nan if folder.exists() else time.perf_counter()
+    try:
+        results = train(data, folder, resume="overwrite" not in settings, skip_test=True, **settings)
+    except TrainingInterrupted as stop:
+        raise TrainingInterrupted(stop.step, "Repeat the command") from None
+    if not file.exists():
+        _save_scores(data, folder, file, settings.get("cpu", False), time.perf_counter() - started)
+        if not keep_model:  # only now, so that a model that was once kept stays
+            for each in weights:
+                each.unlink(missing_ok=True)
+    with np.load(file) as saved:
+        scores = dict(saved)
+    return Run(results, scores, float(scores.pop("parameters", math.nan)), float(scores.pop("seconds", math.nan)))
+
+
+def _save_scores(data: TrainingData, folder: Path, file: Path, cpu: bool, seconds: float) -> None:
+    model, processor = load_trained(str(folder), device="cpu" if cpu else None)
+    held_out = [split for split in ("validation", "test") if split in data.splits]
+    scores: dict[str, Any] = {
+        split: predict(model, processor, data.splits[split], allow_unlike_features=True) for split in held_out
+    }
+    with replacing(file) as draft:
+        np.savez(draft, **scores, parameters=model.num_parameters(), seconds=seconds)

@@ -1,15 +1,15 @@
 """Refuses features that are grossly unlike those of training, and warns of single columns and clips that are."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, InputWarning, name_some
+from ..processing.features import LARGEST_SCALED, as_rows, present, repair, standardise
 from ..processing.padding import Encoded
 from ..processing.processor import Clip, MMBertProcessor
-from .suspect_columns import TrainingRange
 
 # Distances are in the training data's standard deviations.
 FAR = 5.0  # of a column's root mean square
@@ -22,6 +22,37 @@ FIRST_LOOK = 256  # clips, so that a large job fails early
 FEWEST_COLUMNS = 4
 MOST_NAMED = 20  # columns
 INSIST = "To score them anyway, use --allow-unlike-features, or allow_unlike_features=True in Python."
+
+# Real features have long tails: a new speaker's value has lain 180 standard deviations from the mean, but no more than
+# 4.4 times the width of the training range outside that range.
+MOST_WIDTHS = 5.0
+USUAL_DEVIATIONS = 4.0  # each way; the range of a model that was saved without one
+PLACEHOLDERS = (-99_999, -9999, -999, -99, 999, 9999, 99_999)  # what tools write for a value that they lack
+
+
+class TrainingRange:
+    """Each column's values in training, by which a placeholder such as -999, or another unit, is found."""
+
+    def __init__(self, scaling: Mapping[str, list[float]]) -> None:
+        mean, deviation = np.array(scaling["mean"]), np.array(scaling["std"])
+        self.low = np.array(scaling.get("min", mean - USUAL_DEVIATIONS * deviation))
+        self.high = np.array(scaling.get("max", mean + USUAL_DEVIATIONS * deviation))
+        self.scaled_low, self.scaled_high = standardise(np.array([self.low, self.high]), mean, deviation)
+        # A column that never varied has no width, and its deviation is 1.
+        self.margin = MOST_WIDTHS * np.maximum(self.high - self.low, USUAL_DEVIATIONS * deviation)
+
+    def suspects(self, given: Any, scaled: np.ndarray) -> dict[int, float]:
+        """The worst value of each suspect column. `scaled` is what the processor made of the `given` features."""
+        if ((self.scaled_low < scaled) & (scaled < self.scaled_high)).all():  # the usual case, and much the faster
+            return {}
+        rows = as_rows(given, "The features")
+        is_real = (repair(rows)[0] == rows) & present(rows)[:, None]
+        outside = np.where(is_real, np.maximum(self.low - rows, rows - self.high), 0)
+        # A word-aligned model learnt the range of words' averages, which single frames may well exceed.
+        reaches_limit = np.abs(scaled).max(axis=0) >= LARGEST_SCALED
+        is_suspect = ((outside > self.margin) & reaches_limit) | ((outside > 0) & np.isin(rows, PLACEHOLDERS))
+        worst = np.where(is_suspect, outside, 0).argmax(axis=0)
+        return {int(column): float(rows[worst[column], column]) for column in np.flatnonzero(is_suspect.any(axis=0))}
 
 
 class Suspects(NamedTuple):

@@ -10,8 +10,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError, name_some
 from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float, constant_like, refuse_label_range
-from .class_names import class_key, listed_labels, names_of_classes
-from .class_signs import signs_of
+from .class_names import class_key, listed_labels, names_of_classes, signs_of
 from .measures import accuracy, class_figures, confusion_matrix
 
 USUAL_BALANCE = 0.25

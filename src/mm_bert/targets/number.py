@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float
+from .measures import ch_sims_metrics, mosi_metrics
 from .scales import STANDARD_RANGE, checked_range, from_standard, to_standard
-from .sentiment_metrics import ch_sims_metrics, mosi_metrics
 
 CH_SIMS = "CH-SIMS"
 CH_SIMS_RANGE = (-1.0, 1.0)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ..data.sources import DataSource
 from ..errors import InputError, InputWarning
-from ..evaluation.influence import influence
+from ..evaluation.shuffling import influence
 from ..experts.fitting import describe_direct_path
 from ..hub.loading import require_pytorch
 from ..hub.model_card import model_card

@@ -1,4 +1,4 @@
-"""One update of the weights."""
+"""One update of the weights, and what the model may see of each training clip during it."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -10,16 +10,16 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..data.access import Clips
+from ..data.access import Clips, column_of
 from ..experts.fitting import HeldOutExperts
 from ..models.encoder.grouping import real_lengths
+from ..models.layers import Supervision
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
 from .arguments import TrainingArguments
 from .batches import Batches
 from .cuda_graphs import Batch, GraphedPasses, can_use_graphs, with_round_lengths
 from .optimization import clip_gradients, make_optimizer, set_dropout, set_learning_rates
-from .supervisor import Supervisor
 
 LossFunction = Callable[[nn.Module, dict[str, Any]], Tensor]
 
@@ -109,3 +109,36 @@ def _forward_and_backward(
     summed_loss = compute_loss(model, inputs) * count
     accelerator.backward(summed_loss * weight)
     return summed_loss.detach()
+
+
+class Supervisor:
+    """Keeps each training clip's extra labels, its held-out experts, and the state that a fusion has for it."""
+
+    def __init__(
+        self,
+        model: MMBertForSequenceClassification,
+        clips: Clips,
+        labels: Tensor,
+        extra_labels: Sequence[str],
+        experts: HeldOutExperts | None,
+        accelerator: Accelerator,
+    ) -> None:
+        self.accelerator, device = accelerator, accelerator.device
+        self.experts = experts and experts.to(device)
+        self.extra_labels = {
+            name: torch.tensor(np.array(column_of(clips, name), np.float32), device=device) for name in extra_labels
+        }
+        state = model.fusion.new_clip_state(labels) if hasattr(model.fusion, "new_clip_state") else {}
+        self.clip_state: dict[str, Tensor] = {name: rows.to(device, copy=True) for name, rows in state.items()}
+
+    def __call__(self, labels: Tensor, indices: Tensor) -> Supervision:
+        extra_labels = {name: values[indices] for name, values in self.extra_labels.items()}
+        return Supervision(labels, indices, extra_labels, self.clip_state, self.experts and self.experts.of(indices))
+
+    def share(self, step_clips: list[int]) -> None:
+        """Give every process the rows that the others changed in this step."""
+        own = slice(self.accelerator.process_index, None, self.accelerator.num_processes)
+        for state in self.clip_state.values():
+            rows = torch.zeros_like(state[step_clips])
+            rows[own] = state[step_clips[own]]
+            state[step_clips] = self.accelerator.reduce(rows, "sum")
