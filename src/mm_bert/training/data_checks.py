@@ -49,13 +49,15 @@ class TrainingData:
         """`data` is what `load_dataset` takes or gives, and `options` are its options."""
         if isinstance(data, TrainingData):
             return data
-        if not is_loaded(data) or (options.keys() - LABEL_OPTIONS and not _has_facts(data)):
+        of_reading = [name for name in options if name not in LABEL_OPTIONS]
+        if is_loaded(data) and not of_reading:
+            splits = _checked_splits(data)
+        elif is_loaded(data) and _has_facts(data):
+            raise IdleOption(of_reading[0], "data that is already loaded", "to be given to load_dataset")
+        else:
             needs: DataOptions = {"modalities": modalities or ALL_MODALITIES, "cpu": cpu, "word_times": word_times}
             needs["degraded_copies"] = degraded_copies
-            data = load_dataset(data, **{**needs, **options})
-        elif idle := [name for name in options if name not in LABEL_OPTIONS]:
-            raise IdleOption(idle[0], "data that is already loaded", "to be given to load_dataset")
-        splits = _checked_splits(data)
+            splits = _checked_splits(load_dataset(data, **{**needs, **options}))
         facts = with_label_options(facts_of(splits["train"]), options)
         merged([recorded for clips in splits.values() if (recorded := recorded_facts(clips))] or [facts])
         return cls(splits, facts)
