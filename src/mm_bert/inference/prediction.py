@@ -74,11 +74,11 @@ def whole_of(utterances: Sequence[Prediction], target: Target, **identity: Any) 
     return replace(whole, scores=scores, missing=missing)
 
 
-def reason_for_no_score(clip: ClipReport, processor: MMBertProcessor, heeded: Collection[str]) -> str | None:
-    """A model makes a score out of nothing too. `heeded` are the modalities, text aside, that move its scores."""
+def reason_for_no_score(clip: ClipReport, processor: MMBertProcessor, ignored: Collection[str]) -> str | None:
+    """A model makes a score out of nothing too. `ignored` are the modalities that it has learnt to ignore."""
     given = processor.feature_dims.keys() - set(clip.missing)
     if not processor.uses_text:
         return None if given else NO_FEATURES
-    if "text" not in clip.missing or not given.isdisjoint(heeded):
+    if "text" not in clip.missing or given - set(ignored):
         return None
     return UNREADABLE if clip.has_unreadable_text else NO_TEXT

@@ -76,7 +76,7 @@ def _scores_and_notes(
     check_features(processor, clips, without)
     check_strategies(True, options.get("truncation"))
     reasons: list[str | None] = []
-    reason_of = partial(reason_for_no_score, processor=processor, heeded=model.config.heeded_modalities)
+    reason_of = partial(reason_for_no_score, processor=processor, ignored=model.config.ignored_modalities)
     report, watch = InputReport(), FeatureWatch(processor)
     ids: list[Any] = []
 

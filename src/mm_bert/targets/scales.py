@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +11,9 @@ from ..errors import InputError
 STANDARD_RANGE = (-3.0, 3.0)
 
 
-@runtime_checkable
-class HasScale(Protocol):
-    """A target of numbers, whose head can give one beyond the ends of their scale."""
-
-    def clipped(self, scores: np.ndarray) -> np.ndarray: ...
-
-
 def within_scale(target: object, scores: np.ndarray) -> np.ndarray:
-    """The scores as a result shows them. Probabilities need no change."""
-    return target.clipped(scores) if isinstance(target, HasScale) else scores
+    """The scores as a result shows them. Only a target of numbers can leave its scale, and so has `clipped`."""
+    return target.clipped(scores) if hasattr(target, "clipped") else scores
 
 
 def checked_range(label_range: Sequence[float]) -> tuple[float, float]:
