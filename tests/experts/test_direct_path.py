@@ -15,6 +15,7 @@ import mm_bert
 from mm_bert.comparison.cross_validation import folded
 from mm_bert.data.seen.clips import SeenClips
 from mm_bert.data.splits import SPLITS
+from mm_bert.evaluation.metrics import merit
 from mm_bert.hub.loading import load_trained
 from mm_bert.training.data_checks import TrainingData
 
@@ -53,7 +54,7 @@ def test_every_model_and_target_gains(model_name, task, direct_path, backbone, t
     settings = SHORT if direct_path else QUICK | {"epochs": 12, "patience": 12, "direct_path": False}
     results = mm_bert.train(data, tmp_path, model=model_name, backbone=backbone, **settings)
     target = load_trained(str(tmp_path))[0].config.target
-    assert target.merit(results["test"]) > target.merit(results["constant_guess"]["test"]) + (
+    assert merit(target, results["test"]) > merit(target, results["constant_guess"]["test"]) + (
         0.3 if direct_path else 0.15
     )
     best = [results.get("epoch_0"), *results["history"]][results["best_epoch"]]

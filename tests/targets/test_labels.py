@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from mm_bert import CHFNForSequenceClassification, InputError
-from mm_bert.targets.base import LabelOptions, LossSettings
 from mm_bert.targets.kinds import target_for_labels, target_from_fields
+from mm_bert.targets.labels import LabelOptions, encode_all
+from mm_bert.targets.losses import LossSettings
 
 
 def target(labels, **options):
@@ -59,7 +60,7 @@ def test_doubtful_labels_are_refused_with_the_ways_on(labels, options, message):
 def test_rare_classes_weigh_more_and_the_mean_clip_weighs_one():
     labels = ["common"] * 16 + ["rare"]
     found = target(labels)
-    found = found.fitted(found.encode_all(labels, labels))
+    found = found.fitted(encode_all(found.encode, labels, labels))
     common, rare = (found.loss(torch.zeros(1, 2), torch.tensor([each]), LossSettings("auto", 0.5)) for each in (0, 1))
     assert rare / common == pytest.approx(4)
     assert (16 * common + rare) / 17 == pytest.approx(torch.tensor(2.0).log())

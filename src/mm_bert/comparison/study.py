@@ -21,6 +21,7 @@ from ..data.wholes import Wholes
 from ..display.formatting import printable
 from ..errors import InputError
 from ..evaluation.intervals import GroupBootstrap
+from ..evaluation.metrics import constant_guess
 from ..files.outputs import replacing
 from ..hub.loading import load_trained, require_trained
 from ..inference.scoring import predict
@@ -100,7 +101,7 @@ class Study:
             "groups": self.bootstrap.groups,
             "rows": [self._identity(each) | figures[each] | _of_runs(runs[each]) for each in self.variants],
             "published": self.published,
-            "constant_guess": target.constant_guess(self.bootstrap.labels),
+            "constant_guess": constant_guess(target, self.bootstrap.labels),
             "main_metrics": [target.main_metric, target.second_metric],
             "notes": list(dict.fromkeys(notes)),
         }

@@ -11,7 +11,7 @@ from ..errors import InputError, InputWarning, name_some
 from ..processing.alignment import infer_row_kind, words_of
 from ..processing.features import MODALITIES, as_rows
 from ..processing.report import describe_repairs
-from ..targets.base import LabelOptions
+from ..targets.labels import LabelOptions
 from ..targets.scales import STANDARD_RANGE, checked_range
 from .access import Clips, iter_clips
 from .corpus import ColumnUse

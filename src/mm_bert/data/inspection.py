@@ -6,8 +6,10 @@ from itertools import compress
 from typing import Any
 
 from ..errors import InputError
+from ..files.typed_values import as_float
 from ..processing.processor import Clip
-from ..targets.base import Target, as_float, is_missing
+from ..targets.base import Target
+from ..targets.labels import is_missing
 from ..targets.number import Number
 from ..targets.scales import STANDARD_RANGE
 from .access import Clips, Splits, column_of, ids_of

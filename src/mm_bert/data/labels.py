@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..targets.base import Target
 from ..targets.kinds import target_for_labels
+from ..targets.labels import encode_all
 from ..targets.scales import STANDARD_RANGE
 from .access import Clips, column_of, ids_of
 from .facts import DataFacts
@@ -43,7 +44,7 @@ def target_of(splits: Iterable[Clips], facts: DataFacts) -> Target:
 
 
 def encoded_labels(clips: Clips, target: Target) -> np.ndarray:
-    return target.encode_all(labels_of(clips), ids_of(clips))
+    return encode_all(target.encode, labels_of(clips), ids_of(clips))
 
 
 def scoring_target(trained: Target, facts: DataFacts | None, clips: Clips, declared: Sequence[float] | None) -> Target:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..errors import name_some
-from ..targets.base import is_missing
 from ..targets.class_names import class_key, spelling_of
+from ..targets.labels import is_missing
 from .corpus import Corpus
 
 PLACEHOLDERS = ("xxx", "?", "??", "???", "unlabeled", "unlabelled", "no label", "no agreement", "tbd", "todo")

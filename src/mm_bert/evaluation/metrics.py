@@ -1,13 +1,16 @@
-"""`compute_metrics`: a target's metrics, for scores and labels from anywhere."""
+"""A target's metrics for scores and labels from anywhere, and how they compare with those of a constant guess."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..display.formatting import metric_title
 from ..errors import InputError
 from ..targets.base import Target
+from ..targets.labels import encode_all
 from ..targets.number import Number
 from ..targets.scales import STANDARD_RANGE, checked_range
 
@@ -34,10 +37,42 @@ def compute_metrics(
         true = _as_scores(references, "references", outputs)
     else:
         labels = references.tolist() if hasattr(references, "tolist") else list(references)
-        true = target.encode_all(labels, [str(index) for index in range(len(labels))])
+        true = encode_all(target.encode, labels, [str(index) for index in range(len(labels))])
     if len(predicted) != len(true):
         raise InputError(f"There are {len(predicted)} predictions but {len(true)} references.")
-    return target.all_metrics(predicted, true)
+    return all_metrics(target, predicted, true)
+
+
+def all_metrics(target: Target, scores: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    """The single figures and the tables. `labels` are encoded."""
+    return target.metrics(scores, labels) | target.breakdown(scores, labels)
+
+
+def merit(target: Target, metrics: Mapping[str, Any]) -> float:
+    """The main metric, signed so that more is better. An undefined one is worst."""
+    value = metrics[target.main_metric]
+    if value is None or math.isnan(value):
+        return -math.inf
+    return value if target.higher_is_better else -value
+
+
+def constant_guess(target: Target, labels: np.ndarray) -> dict[str, Any]:
+    """The metrics of the best scores that ignore the clip."""
+    scores = np.asarray(target.constant_scores(labels))
+    return all_metrics(target, np.broadcast_to(scores, (len(labels), *scores.shape)), labels)
+
+
+def shortfall(target: Target, metrics: Mapping[str, Any], labels: np.ndarray, clips: str) -> str | None:
+    """Says so if the model is no better than a constant guess."""
+    if (labels == labels[0]).all():
+        return f"Every one of the {clips} has the same label, so their figures say little."
+    guess, name = constant_guess(target, labels), target.main_metric
+    if merit(target, metrics) > merit(target, guess):
+        return None
+    return (
+        f"On the {clips}, the model is no better than a constant guess: its {metric_title(name)} is "
+        f"{metrics[name]:.3f}, against {guess[name]:.3f}."
+    )
 
 
 def _as_scores(values: ArrayLike, name: str, outputs: int) -> np.ndarray:

@@ -21,6 +21,7 @@ from ..processing.processor import MMBertProcessor
 from ..targets.base import Target
 from .damage import Damaged, damages
 from .intervals import GroupBootstrap, Resampled
+from .metrics import all_metrics, constant_guess, shortfall
 from .shuffling import Shuffled
 from .unseen import NO_HASHES, fingerprint_of, unseen_among
 
@@ -49,7 +50,7 @@ def evaluate(
     clips = _clips_to_score(model, processor, clips, include_seen)
     wholes = Wholes(clips)
     labels = encoded_labels(clips, target)[wholes.firsts]
-    metrics = target.all_metrics(wholes.scores(_scores(model, processor, clips, target, options)), labels)
+    metrics = all_metrics(target, wholes.scores(_scores(model, processor, clips, target, options)), labels)
     _warn_of_no_skill(target, metrics, labels)
     return metrics
 
@@ -102,7 +103,7 @@ def _scores(
 
 
 def _warn_of_no_skill(target: Target, metrics: dict[str, Any], labels: np.ndarray) -> None:
-    if message := target.shortfall(metrics, labels, "scored clips"):
+    if message := shortfall(target, metrics, labels, "scored clips"):
         warnings.warn(message, InputWarning, stacklevel=3)
 
 
@@ -121,9 +122,9 @@ def report_on(
     scores = wholes.scores(_scores(model, processor, clips, target, options))
     bootstrap = GroupBootstrap(labels, wholes.of_firsts(groups_of(clips)), target)
     scored = bootstrap.score([scores])
-    report = target.all_metrics(scores, labels)
+    report = all_metrics(target, scores, labels)
     _warn_of_no_skill(target, report, labels)
-    report |= {"intervals": bootstrap.intervals(scored), "constant_guess": target.constant_guess(labels)}
+    report |= {"intervals": bootstrap.intervals(scored), "constant_guess": constant_guess(target, labels)}
     report |= {"clips": len(labels), "groups": bootstrap.groups}
     used = [name for name in processor.feature_dims if name not in options.get("without", ())]
 

@@ -16,8 +16,8 @@ from ..models.layers import Affine
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.collator import label_tensor
 from ..processing.processor import MMBertProcessor
-from ..targets.base import LossSettings
 from ..targets.evidence import evidence_for
+from ..targets.losses import LossSettings
 from .interaction import fit_factors
 from .linear import Candidate, Problem, best_weights, fit_each, fit_expert, minimum
 from .screening import FITS, FOLDS, Folds

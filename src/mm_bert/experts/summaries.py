@@ -101,7 +101,9 @@ def summarise_words(model: MMBertForSequenceClassification, processor: MMBertPro
     tokens = [
         tuple(inputs["input_ids"].tolist())
         for chunk in iter_chunks(clips)
-        for inputs in processor.encode([clip | dict.fromkeys(processor.feature_dims) for clip in chunk], InputReport())
+        for inputs in processor.encode(
+            [{**clip, **dict.fromkeys(processor.feature_dims)} for clip in chunk], InputReport()
+        )
     ]
     distinct = [
         {"input_ids": np.array(ids), "attention_mask": np.ones(len(ids), bool)} for ids in dict.fromkeys(tokens)

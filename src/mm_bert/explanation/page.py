@@ -93,7 +93,8 @@ def _chosen(processor: MMBertProcessor, clips: Any, ids: Sequence[str], limit: i
     positions = {clip_id: position for position, clip_id in enumerate(ids_of(clips))}
     if unknown := [clip_id for clip_id in ids if clip_id not in positions]:
         raise InputError(f"The data has no clips {name_some(unknown)}. Its ids are like {name_some(list(positions))}.")
-    return take(readable(clips), [positions[clip_id] for clip_id in ids] or range(min(limit, len(clips))))
+    chosen = [positions[clip_id] for clip_id in ids] or range(min(limit, len(clips)))
+    return list(map(dict, take(readable(clips), chosen)))
 
 
 def _strongest_utterances(
@@ -106,7 +107,7 @@ def _strongest_utterances(
     require_extractors(processor, given.keys())
     scorer = Predictor(model, processor).recording_scorer
     stretches = scorer.stretches(given)
-    timeline = scorer.score(stretches, given, None, allow_unlike_features=allow_unlike_features)
+    timeline = scorer.score(stretches, given, allow_unlike_features=allow_unlike_features)
     if timeline.scores is None:
         raise InputError(f"{given['recording']} has no score to explain. {timeline.reason}")
     strengths = {

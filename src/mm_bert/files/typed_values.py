@@ -24,6 +24,17 @@ def as_text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
+def as_float(value: Any) -> float | None:
+    """None for what is not one finite number."""
+    if isinstance(value, str) and "_" in value:  # Python would read 1_1 as 11
+        return None
+    try:
+        number = float(value)
+    except TypeError, ValueError, OverflowError:
+        return None
+    return number if math.isfinite(number) else None
+
+
 def as_number(cell: Any, what: str) -> float | None:
     """Takes a decimal comma and separated thousands too, wherever the number itself shows which is meant."""
     text = _with_plain_signs(cell)

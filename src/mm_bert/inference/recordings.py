@@ -46,7 +46,7 @@ class RecordingScorer:
         self,
         stretches: list[Stretch],
         given: Clip,
-        watcher: Watcher | None = None,
+        watcher: Watcher = UNWATCHED,
         **options: Unpack[ScoringOptions],
     ) -> Prediction:
         is_hidden = None if options.pop("progress", False) and len(stretches) > 1 else True
@@ -59,12 +59,10 @@ class RecordingScorer:
                     for clip in extracted:
                         clips.append(clip)
                         bar.update()
-                        if watcher:
-                            watcher.on_extracted(first + len(clips), len(stretches))
+                        watcher.on_extracted(first + len(clips), len(stretches))
                 scored = score_clips(self.model, self.processor, clips, None, **options)
                 utterances += [self._utterance(*pair, given) for pair in zip(clips, scored, strict=True)]
-                if watcher:
-                    watcher.on_scored(clips, utterances[first:])
+                watcher.on_scored(clips)
         whole = whole_of(utterances, self.model.config.target, id=given.get("id"), channel=given["recording"].channel)
         is_one_clip = given["text"] is not None or bool(given.keys() & set(MODALITIES))
         for note in notes_on(given["recording"], self.extractor, is_one_clip):

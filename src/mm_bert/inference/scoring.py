@@ -17,6 +17,7 @@ from ..models.text_classifier import WORDS_ALONE, TextClassifier
 from ..processing.padding import Encoded, check_strategies
 from ..processing.processor import Clip, MMBertProcessor
 from ..processing.report import InputReport
+from ..targets.base import Target
 from .batching import batches_by_length, token_budget, windows
 from .feature_checks import check_features
 from .modes import evaluating
@@ -129,7 +130,7 @@ def score_encoded(
     chunks: Iterable[list[Encoded]],
     bar: tqdm | None = None,
 ) -> np.ndarray:
-    device, score = model.device, partial(score_batch, model, processor)
+    device, score = model.device, partial(score_batch, model, processor, model.config.target)
     budget = token_budget(device.type, model.config.text_config.hidden_size)
     scores: list[Any] = []
     with evaluating(model):
@@ -147,8 +148,10 @@ def score_encoded(
 
 
 @torch.no_grad()
-def score_batch(model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: list[Encoded]) -> list[Any]:
-    """One forward pass, of a model in evaluation mode."""
+def score_batch(
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, target: Target, clips: list[Encoded]
+) -> list[Any]:
+    """One forward pass, of a model in evaluation mode. `target` is the model's, which its config is slow to build."""
     lengths = [len(clip["input_ids"]) for clip in clips]
     output = model(**processor.pad(clips).to(model.device), lengths=lengths)
-    return model.config.target.scores(output.logits).tolist()
+    return target.scores(output.logits).tolist()

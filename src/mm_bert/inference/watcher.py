@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from ..libraries.threads import stop_if_abandoned
 from ..processing.processor import Clip
-from .prediction import Prediction
 
 
 class Watcher:
@@ -17,8 +16,8 @@ class Watcher:
     def on_extracted(self, done: int, total: int) -> None:
         """One more utterance has its words and features."""
 
-    def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None:
-        """Some more utterances have their scores."""
+    def on_scored(self, clips: Sequence[Clip]) -> None:
+        """These clips, one for each of some more utterances, have been scored."""
 
 
 UNWATCHED = Watcher()

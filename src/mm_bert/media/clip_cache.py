@@ -1,13 +1,13 @@
 """Keeps each finished part of each clip on disk, so that a stopped extraction goes on where it was."""
 
 import json
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 
+from ..files.caching import cached_until_changed
 from ..files.outputs import replacing
 from ..processing.features import DEGRADED_AUDIO
 from .extractor import Extractor
@@ -55,12 +55,11 @@ def content_hash(recording: Recording) -> str:
     """By content, so that a file may be moved or copied. One that holds many clips is read once."""
     if recording.file is None:
         return _hash(recording)
-    status = recording.file.stat()
-    return _hash_of_file(recording.file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _hash_of_file(recording.file)
 
 
-@lru_cache(maxsize=4096)
-def _hash_of_file(file: Path, *status: int) -> str:
+@cached_until_changed
+def _hash_of_file(file: Path) -> str:
     return _hash(Recording(file))
 
 

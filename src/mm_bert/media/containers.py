@@ -5,7 +5,6 @@ import math
 import mmap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from itertools import chain, islice, pairwise
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from weakref import WeakKeyDictionary
 import av
 
 from ..errors import InputError
+from ..files.caching import cached_until_changed
 from ..files.typed_values import as_seconds
 from ..libraries.failed_downloads import refuse_failed_download
 from .joined_files import Content, seams_of
@@ -117,12 +117,11 @@ def pieces_of(source: Source) -> list[Piece]:
         return _pieces_in_memory[source]
     if not source.is_file():
         return _pieces(source)  # which says so
-    status = source.stat()
-    return _pieces_of_file(source, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _pieces_of_file(source)
 
 
-@lru_cache(maxsize=4096)
-def _pieces_of_file(file: Path, *status: int) -> list[Piece]:
+@cached_until_changed
+def _pieces_of_file(file: Path) -> list[Piece]:
     return _pieces(file)
 
 

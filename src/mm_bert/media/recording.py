@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from heapq import heappop, heappush
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -13,6 +12,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..files.caching import cached_until_changed
 
 SAMPLE_RATE = 16_000
 LONGEST_CLIP = 120.0  # seconds
@@ -99,12 +99,11 @@ def is_recording(file: Path) -> bool:
         return True
     if file.name.lower().endswith(DATA_SUFFIXES) or not file.is_file():
         return False
-    status = file.stat()
-    return _can_decode(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _can_decode(file)
 
 
-@lru_cache(maxsize=2**16)
-def _can_decode(file: Path, *status: int) -> bool:
+@cached_until_changed
+def _can_decode(file: Path) -> bool:
     try:
         from .containers import can_decode
     except ImportError:  # folders of features are read without the media extra

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..libraries.carried_code import auto_map_entry, is_built_in, write_code
 from ..libraries.pretrained import NO_HUB_KERNELS, commit_of, hub_arguments, require_all_weights, token_limit
 from ..libraries.sharing import Shareable
-from ..targets.base import LossSettings
+from ..targets.losses import LossSettings
 from .adapters import is_adapter, load_with_adapter
 from .configuration import MMBertConfig
 from .direct_path import DirectPath

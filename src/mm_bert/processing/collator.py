@@ -10,8 +10,8 @@ from torch import Tensor
 from transformers import BatchFeature
 
 from ..errors import InputError
-from ..targets.base import require_labels
 from ..targets.kinds import target_from_fields
+from ..targets.labels import encode_all, require_labels
 from .processor import Clip, MMBertProcessor
 from .report import InputReport
 
@@ -35,7 +35,7 @@ class MMBertCollator:
 
     def _encoded(self, labels: list[Any], ids: list[str]) -> np.ndarray:
         if self.processor.target is not None:
-            return target_from_fields(self.processor.target).encode_all(labels, ids)
+            return encode_all(target_from_fields(self.processor.target).encode, labels, ids)
         require_labels(labels, ids)
         if any(isinstance(label, str | Mapping) for label in labels):
             raise InputError("The labels are names, and the processor knows none. Make it with mm_bert.new_model.")

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..files.typed_values import as_number, as_text
-from ..targets.base import as_float
+from ..files.typed_values import as_float, as_number, as_text
 
 
 def feature_rows(rows: Sequence[Mapping[str, Any]], what: str) -> np.ndarray | None:

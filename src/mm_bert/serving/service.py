@@ -53,7 +53,7 @@ class Job(Watcher):
     def on_extracted(self, done: int, total: int) -> None:
         self.progress = {"stage": "scoring", "done": done, "total": total}
 
-    def on_scored(self, clips: Sequence[Clip], utterances: Sequence[Prediction]) -> None:
+    def on_scored(self, clips: Sequence[Clip]) -> None:
         if self.explains:
             self.scores_without += scores_without(self.predictor.model, self.predictor.processor, clips)
 

@@ -34,7 +34,7 @@ class SharedBatches:
     """A `ModelRunner` for many threads. No clip waits for others to come: a batch forms whenever a worker is free."""
 
     def __init__(self, model: MMBertPreTrainedModel, processor: MMBertProcessor) -> None:
-        self.model, self.processor = model.eval(), processor
+        self.model, self.processor, self.target = model.eval(), processor, model.config.target
         # Twice the usual, since these batches cannot be sorted as well, and hold more padding.
         self.budget = 2 * token_budget(model.device.type, model.config.text_config.hidden_size)
         is_packed = hasattr(model, "backbone") and model.config.text_config.model_type in PACKED_MODEL_TYPES
@@ -118,7 +118,7 @@ class SharedBatches:
     def _score(self, batch: list[Waiting]) -> None:
         try:
             with turn_on(self.model.device):
-                found = score_batch(self.model, self.processor, [each.clip for each in batch])
+                found = score_batch(self.model, self.processor, self.target, [each.clip for each in batch])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].scores.set_exception(error)

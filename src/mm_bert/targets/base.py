@@ -1,39 +1,18 @@
 """What every kind of target must supply."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from ..display.formatting import metric_title
-from ..errors import InputError, name_some
+from ..errors import InputError
+from .labels import LabelOptions, refuse_label_range
+from .losses import PLAIN_LOSS, LossSettings
 
 Metrics = dict[str, float]
-
-
-class LabelOptions(NamedTuple):
-    """What the user, or the data's format, says about the labels."""
-
-    task: str | None = None
-    label_range: Sequence[float] | None = None
-    names: Sequence[str] = ()  # of the classes, where the data lists them
-    corpus: str | None = None
-
-
-class LossSettings(NamedTuple):
-    loss: str = "auto"
-    class_balance: float | None = 0.0
-
-    def balance_or(self, usual: float) -> float:
-        return usual if self.class_balance is None else self.class_balance
-
-
-PLAIN_LOSS = LossSettings()
 
 
 @dataclass(frozen=True)
@@ -99,9 +78,6 @@ class Target(ABC):
         """This target's scores as those of `other`, which `for_scoring` gave."""
         return scores
 
-    def shares_head_with(self, other: Target) -> bool:
-        return other.task == self.task and other.names == self.names
-
     # Labels
 
     @abstractmethod
@@ -110,16 +86,6 @@ class Target(ABC):
 
     @abstractmethod
     def decode(self, encoded: Any) -> Any: ...
-
-    def encode_all(self, labels: Sequence[Any], ids: Sequence[str]) -> np.ndarray:
-        require_labels(labels, ids)
-        encoded = []
-        for label, clip_id in zip(labels, ids, strict=True):
-            try:
-                encoded.append(self.encode(label))
-            except InputError as error:
-                raise InputError(f"Clip {clip_id!r} {error}") from None
-        return np.array(encoded)
 
     def show_label(self, label: Any) -> str:
         return str(label)
@@ -172,35 +138,9 @@ class Target(ABC):
         """The figures that are tables, such as those of each class."""
         return {}
 
-    def all_metrics(self, scores: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-        return self.metrics(scores, labels) | self.breakdown(scores, labels)
-
     @abstractmethod
     def constant_scores(self, labels: np.ndarray) -> np.ndarray:
         """The best scores that ignore the clip."""
-
-    def constant_guess(self, labels: np.ndarray) -> dict[str, Any]:
-        scores = np.asarray(self.constant_scores(labels))
-        return self.all_metrics(np.broadcast_to(scores, (len(labels), *scores.shape)), labels)
-
-    def merit(self, metrics: Mapping[str, Any]) -> float:
-        """The main metric, signed so that more is better. An undefined one is worst."""
-        value = metrics[self.main_metric]
-        if value is None or math.isnan(value):
-            return -math.inf
-        return value if self.higher_is_better else -value
-
-    def shortfall(self, metrics: Mapping[str, Any], labels: np.ndarray, clips: str) -> str | None:
-        """Says so if the model is no better than a constant guess."""
-        if (labels == labels[0]).all():
-            return f"Every one of the {clips} has the same label, so their figures say little."
-        guess, name = self.constant_guess(labels), self.main_metric
-        if self.merit(metrics) > self.merit(guess):
-            return None
-        return (
-            f"On the {clips}, the model is no better than a constant guess: its {metric_title(name)} is "
-            f"{metrics[name]:.3f}, against {guess[name]:.3f}."
-        )
 
     # Results, from one clip's scores
 
@@ -231,38 +171,3 @@ class Target(ABC):
     def tone(self, scores: np.ndarray) -> str:
         """Negative, neutral or positive, for a colour."""
         return "neutral"
-
-
-def is_missing(label: Any) -> bool:
-    if isinstance(label, Mapping):
-        return any(map(is_missing, label.values()))
-    if isinstance(label, str):
-        return not label.strip()
-    return label is None or (isinstance(label, float | np.floating) and math.isnan(label))
-
-
-def require_labels(labels: Sequence[Any], ids: Sequence[str]) -> None:
-    if missing := [clip_id for clip_id, label in zip(ids, labels, strict=True) if is_missing(label)]:
-        raise InputError(f"Column 'label' is missing for clips {name_some(missing)}. Label them, or remove them.")
-
-
-def refuse_label_range(label_range: Sequence[float] | None, task: str) -> None:
-    if label_range is not None:
-        raise InputError(f"--label-range has no effect on the task {task!r}. Leave it out.")
-
-
-def as_float(label: Any) -> float | None:
-    """None for what is not one finite number."""
-    if isinstance(label, str) and "_" in label:  # Python would read 1_1 as 11
-        return None
-    try:
-        number = float(label)
-    except TypeError, ValueError, OverflowError:
-        return None
-    return number if math.isfinite(number) else None
-
-
-def constant_like(values: Sequence[float], like: Tensor) -> Tensor:
-    if like.is_cuda:  # a CUDA graph cannot copy from the host
-        return torch.stack([like.new_full((), value) for value in values])
-    return like.new_tensor(values)

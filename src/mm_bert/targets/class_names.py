@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..files.typed_values import NO_VALUE
-from .base import as_float
+from ..files.typed_values import NO_VALUE, as_float
 
 MOST_CLASSES = 1000
 TYPO_RARITY = 20  # a name that is this many times rarer than one nearly like it is taken for a slip

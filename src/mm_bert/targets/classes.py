@@ -9,8 +9,11 @@ import numpy as np
 from torch import Tensor, nn
 
 from ..errors import InputError, name_some
-from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float, constant_like, refuse_label_range
+from ..files.typed_values import as_float
+from .base import Metrics, Target
 from .class_names import class_key, listed_labels, names_of_classes, signs_of
+from .labels import LabelOptions, refuse_label_range
+from .losses import PLAIN_LOSS, LossSettings, constant_like
 from .measures import accuracy, class_figures, confusion_matrix
 
 USUAL_BALANCE = 0.25

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from .base import Target, constant_like
+from .base import Target
+from .losses import constant_like
 from .multi_label import MultiLabel
 from .number import Number
 from .scales import from_standard, to_standard

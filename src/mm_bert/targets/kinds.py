@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import InputError
-from .base import LabelOptions, Target, require_labels
+from .base import Target
 from .classes import Classes
+from .labels import LabelOptions, encode_all, require_labels
 from .multi_label import MultiLabel
 from .number import Number
 from .several_numbers import SeveralNumbers
@@ -22,7 +23,7 @@ def target_for_labels(labels: Sequence[Any], ids: Sequence[str], options: LabelO
     suitable = (kind for kind in KINDS.values() if kind.suits(labels, options))
     kind = KINDS[options.task] if options.task else next(suitable)
     target = kind.for_labels(labels, ids, options)
-    target.encode_all(labels, ids)
+    encode_all(target.encode, labels, ids)
     return target
 
 

@@ -11,8 +11,10 @@ import numpy as np
 from torch import Tensor, nn
 
 from ..errors import InputError, name_some
-from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, constant_like, refuse_label_range
+from .base import Metrics, Target
 from .class_names import class_key, listed_labels, names_of_classes, spelling_of
+from .labels import LabelOptions, refuse_label_range
+from .losses import PLAIN_LOSS, LossSettings, constant_like
 from .measures import class_figures, confusion_matrix, mean_of_defined, roc_auc
 
 THRESHOLD = 0.5

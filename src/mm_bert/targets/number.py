@@ -7,16 +7,18 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..errors import InputError
-from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float
+from ..files.typed_values import as_float
+from .base import Metrics, Target
+from .labels import LabelOptions, encode_all
+from .losses import NUMBER_LOSSES, PLAIN_LOSS, LossSettings
 from .measures import ch_sims_metrics, mosi_metrics
 from .scales import STANDARD_RANGE, checked_range, from_standard, to_standard
 
 CH_SIMS = "CH-SIMS"
 CH_SIMS_RANGE = (-1.0, 1.0)
-NUMBER_LOSSES = {"l1": nn.functional.l1_loss, "mse": nn.functional.mse_loss}
 NEUTRAL = {"mosi": 0.5, "ch-sims": 0.3}  # on -3 to +3, how far from 0 a score is still neutral
 ENOUGH_TO_JUDGE = 50  # clips
 ENOUGH_WHOLE_NUMBERS = 10
@@ -50,7 +52,7 @@ class Number(Target):
     def for_labels(cls, labels: Sequence[Any], ids: Sequence[str], options: LabelOptions) -> Self:
         target = cls()._on_scale(options.label_range or STANDARD_RANGE, options.corpus)
         if options.label_range is None:
-            target._refuse_undeclared_scale(target.encode_all(labels, ids))
+            target._refuse_undeclared_scale(encode_all(target.encode, labels, ids))
         return target
 
     @classmethod

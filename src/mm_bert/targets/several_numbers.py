@@ -9,10 +9,12 @@ import numpy as np
 from torch import Tensor
 
 from ..errors import InputError
-from .base import PLAIN_LOSS, LabelOptions, LossSettings, Metrics, Target, as_float, constant_like, refuse_label_range
+from ..files.typed_values import as_float
+from .base import Metrics, Target
 from .class_names import class_key
+from .labels import LabelOptions, refuse_label_range
+from .losses import NUMBER_LOSSES, PLAIN_LOSS, LossSettings, constant_like
 from .measures import correlation, mean_absolute_error, mean_of_defined, r_squared
-from .number import NUMBER_LOSSES
 from .scales import STANDARD_RANGE
 
 

@@ -18,6 +18,7 @@ from ..data.labels import encoded_labels
 from ..data.wholes import Wholes
 from ..display.formatting import metric_title
 from ..errors import InputError
+from ..evaluation.metrics import merit
 from ..inference.scoring import score_encoded
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
@@ -131,7 +132,7 @@ class TrainingLoop:
         progress.epoch_loss = 0.0
         # Epoch 0 comes last, and so loses a tie: a trained network can also score a clip that has only words.
         rivals = [*progress.history, *([{"epoch": 0, **progress.start}] if progress.start else [])]
-        progress.best_epoch = int(max(rivals, key=target.merit)["epoch"])
+        progress.best_epoch = int(max(rivals, key=lambda rival: merit(target, rival))["epoch"])
         if progress.best_epoch == epoch and self.accelerator.is_main_process:
             self.checkpoints.save_best(self.model, progress)
         logged = {"train/loss": loss} | {f"validation/{name}": value for name, value in metrics.items()}

@@ -13,6 +13,7 @@ from ..data.loading import UNKNOWN_SPEAKERS
 from ..data.seen.clips import SeenClips
 from ..data.seen.overlap import overlaps_of
 from ..data.wholes import Wholes
+from ..evaluation.metrics import all_metrics, constant_guess, shortfall
 from ..evaluation.unseen import fingerprint_of
 from ..targets.base import Target
 
@@ -39,9 +40,9 @@ class Audit:
         for split, of_clips in scores.items():
             wholes = Wholes(self.data[split])
             predicted, labels = wholes.scores(of_clips), encoded_labels(self.data[split], target)[wholes.firsts]
-            results[split] = target.all_metrics(predicted, labels)
-            guesses[split] = target.constant_guess(labels)
-            notes += filter(None, [target.shortfall(results[split], labels, f"{split} clips")])
+            results[split] = all_metrics(target, predicted, labels)
+            guesses[split] = constant_guess(target, labels)
+            notes += filter(None, [shortfall(target, results[split], labels, f"{split} clips")])
             for name, is_clean in self.overlaps[split].clean_parts().items():
                 if chosen := [number for number, each in enumerate(wholes.members) if is_clean[each].all()]:
                     results[name] = target.metrics(predicted[chosen], labels[chosen])

@@ -64,7 +64,8 @@ def copy_trained_layers(
     if earlier.head.out.in_features != model.head.out.in_features:
         return
     _copy_fitting(earlier.head.dense, model.head.dense, set())
-    if not earlier.config.target.shares_head_with(model.config.target):
+    before, now = earlier.config.target, model.config.target
+    if (before.task, before.names) != (now.task, now.names):
         return
     _copy_fitting(earlier.head, model.head, changed)
     if type(earlier) is type(model) and model.direct_path is not None:

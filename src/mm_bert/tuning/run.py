@@ -10,6 +10,7 @@ import optuna
 
 from ..data.sources import DataSource
 from ..errors import InputError
+from ..evaluation.metrics import merit
 from ..files.json_files import to_json
 from ..files.outputs import OutputFolder
 from ..models.registry import model_class_named
@@ -72,5 +73,5 @@ def _report(trials: list[optuna.trial.FrozenTrial], searcher: Search) -> dict[st
     ]
     if not (complete := [row for row in rows if row["validation"]]):
         raise InputError("The loss was not finite in any trial. Search among lower learning rates.")
-    best = max(complete, key=lambda row: searcher.target.merit(row["validation"]))
+    best = max(complete, key=lambda row: merit(searcher.target, row["validation"]))
     return {"main_metric": searcher.target.main_metric, "best": best, "trials": rows}

@@ -16,6 +16,7 @@ from ..data.access import iter_clips
 from ..data.seen.marks import digest, marks_of
 from ..display.tables import single_figures
 from ..errors import InputError
+from ..evaluation.metrics import merit
 from ..files.json_files import to_json
 from ..models.registry import model_class_named
 from ..settings import settings_of
@@ -39,7 +40,7 @@ class PruningTrainer(Trainer):
         self.trial = trial
 
     def on_epoch_end(self, epoch: int, metrics: dict[str, float]) -> None:
-        self.trial.report(self.model.config.target.merit(metrics), epoch)
+        self.trial.report(merit(self.model.config.target, metrics), epoch)
         if self.trial.should_prune():
             raise optuna.TrialPruned
 
@@ -106,7 +107,7 @@ class Search:
             raise KeyboardInterrupt("Stopped. Repeat the command to go on from the last finished trial.") from None
         else:
             trial.set_user_attr("validation", json.loads(to_json(single_figures(results["validation"]))))
-            study.tell(trial, self.target.merit(results["validation"]))
+            study.tell(trial, merit(self.target, results["validation"]))
 
     def _require_same_search(self, study: optuna.Study, folder: Path) -> None:
         recipe = {name: value for name, value in self.recipe.items() if name not in OF_RUNNING}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from ...targets.base import as_float
+from ...files.typed_values import as_float
 from ...targets.number import CH_SIMS, CH_SIMS_RANGE
 from ..corpus import Corpus
 

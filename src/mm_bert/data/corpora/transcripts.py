@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...errors import InputError, name_some
 from ...files.text import read_text
-from ...targets.base import as_float
+from ...files.typed_values import as_float
 from ..corpus import Corpus, ReadOptions, SourceClip
 from ..tables.table import read_table
 from .matching import match_clips, plain_words

@@ -11,10 +11,10 @@ import numpy as np
 import xxhash
 from scipy.cluster.hierarchy import DisjointSet
 
+from ...files.typed_values import as_float
 from ...media.recording import Recording
 from ...processing.features import MODALITIES, as_rows, repair
 from ...processing.processor import Clip
-from ...targets.base import as_float
 from ...targets.class_names import class_key
 
 LONG_SENTENCE = 50  # letters; nobody says so much twice by chance

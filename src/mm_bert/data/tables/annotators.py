@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from ...errors import name_some
-from ...targets.base import is_missing
 from ...targets.class_names import class_key
+from ...targets.labels import is_missing
 from ..corpus import Corpus, SourceClip
 from .headers import words_in
 

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError, name_some
-from ...files.typed_values import as_text
+from ...files.typed_values import as_float, as_text
 from ...media.recording import is_media_file
 from ...processing.named_features import feature_rows
-from ...targets.base import as_float
 from ..corpus import Corpus, ReadOptions, SourceClip
 from .columns import index_of_named
 from .feature_columns import describe_columns, find_feature_columns

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...errors import InputError
-from ...processing.features import MODALITIES, names_text
+from ...processing.features import MODALITIES
 from ..corpus import ARRAY_COLUMNS, ReadOptions
 from .columns import find_columns, index_of_named, no_such_column
 from .feature_columns import describe_columns, find_feature_columns, matching
@@ -55,8 +55,7 @@ class Layout:
 
         reserved = {*table.reserved, *targets, *(each for headers in features.values() for each in headers)}
         roles = find_columns(name, header, named, keeps_times, reserved)
-        needs_text = options.modalities is None or names_text(options.modalities)
-        if needs_text and not roles.keys() & {"text", "words", "path"}:  # recordings can be transcribed
+        if options.lacks_text(roles):
             raise no_such_column(name, header, "text", "text")
         labels = {*targets.values(), *extra_labels.values(), roles.get("label")}
         if leaked := [each for headers in features.values() for each, index in headers.items() if index in labels]:

@@ -25,7 +25,7 @@ from ...files.text import read_text
 from ...libraries.failed_downloads import refuse_failed_download
 from ...media.recording import RECORDING_KEYS
 from ...media.subtitles import SUBTITLE_SUFFIXES, holds_segments, read_cues
-from ..labels import class_named
+from ..labels import class_named, class_names_in
 from .headers import MMSA_HEADER, is_data_row, is_mmsas_row, name_by_position
 from .json_records import read_records
 
@@ -189,9 +189,8 @@ def table_from_arrow(format: str, arrow: pa.Table, features: datasets.Features |
         features = datasets.Features.from_arrow_schema(arrow.schema)
     table, columns = Table(format, arrow.column_names, []), []
     for name, column in zip(arrow.column_names, arrow.columns, strict=True):
-        feature = (features or {}).get(name)
-        if names := getattr(getattr(feature, "feature", feature), "names", None):
-            table.class_names[name] = list(names)
+        if names := class_names_in((features or {}).get(name)):
+            table.class_names[name] = names
             columns.append([class_named(index, names) for index in column.to_pylist()])
         elif pa.types.is_nested(getattr(column.type, "storage_type", column.type)):
             # Features stay Arrow scalars until their clip is written: as lists they would take ten times the memory.
