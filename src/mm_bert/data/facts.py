@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
@@ -11,9 +11,9 @@ from ..errors import InputError, InputWarning, name_some
 from ..processing.alignment import infer_row_kind, words_of
 from ..processing.features import MODALITIES, as_rows
 from ..processing.report import describe_repairs
-from ..targets.base import LabelOptions
-from ..targets.scales import STANDARD_RANGE
-from .access import iter_clips
+from ..targets.labels import LabelOptions
+from ..targets.scales import STANDARD_RANGE, checked_range
+from .access import Clips, iter_clips
 from .corpus import ColumnUse
 
 
@@ -50,6 +50,11 @@ class DataFacts:
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=str)
+
+    def override_label_range(self, label_range: Sequence[float] | None) -> None:
+        """The user's range, if there is one, replaces that of the data."""
+        if label_range is not None:
+            self.label_range = list(checked_range(label_range))
 
     def messages(self) -> list[str]:
         messages = self.notes + ([describe_repairs(self.repaired)] if self.repaired else [])
@@ -101,7 +106,7 @@ class FeatureCensus:
         }
 
 
-def recorded_facts(clips: Any) -> DataFacts | None:
+def recorded_facts(clips: object) -> DataFacts | None:
     """`concatenate_datasets` joins its datasets' descriptions with an empty line."""
     found = []
     for part in str(getattr(getattr(clips, "info", None), "description", "")).split("\n\n"):
@@ -139,7 +144,7 @@ def merged(parts: list[DataFacts]) -> DataFacts:
     )
 
 
-def facts_of(clips: Any) -> DataFacts:
+def facts_of(clips: Clips) -> DataFacts:
     """The recorded facts, with the features as they are now: the user may have added or changed a column."""
     facts = recorded_facts(clips) or DataFacts()
     census = FeatureCensus()

@@ -1,27 +1,32 @@
 """Describes a source: what was found in it, and what is odd about it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
 from ..errors import InputError
-from ..targets.base import Target, as_float, is_missing
+from ..files.typed_values import as_float
+from ..processing.processor import Clip
+from ..targets.base import Target
+from ..targets.labels import is_missing
 from ..targets.number import Number
 from ..targets.scales import STANDARD_RANGE
-from .access import column_of, ids_of
-from .corpora.standard import STANDARD_SIZES
+from .access import Clips, Splits, column_of, ids_of
+from .corpora.standard import STANDARD_SIZES, describe_other_sizes
 from .facts import DataFacts
 from .labels import encoded_labels, labels_of, target_of
 from .loading import notes_on_speakers, open_source, require_label_column
-from .seen.clips import LEARNT_FROM, SeenClips
-from .seen.overlap import Overlap, notes_on_splits, require_training_splits
+from .seen.clips import SeenClips
+from .seen.overlap import Overlap, overlaps_of
+from .sources import DataSource
+from .splits import require_training_splits
 
 
 class Inspection:
     """A source, loaded as `train` would load it. What `train` would refuse is only noted."""
 
-    def __init__(self, source: Any, label_range: Sequence[float] | None, options: Mapping[str, Any]) -> None:
+    def __init__(self, source: DataSource, label_range: Sequence[float] | None, options: Mapping[str, Any]) -> None:
         self.data, self.facts = data, facts = open_source(source, lambda facts, clips: None, **options)
         if options.get("modalities") and "modalities" not in facts.options_taken:
             raise InputError(f"--modalities has no effect on this data ({facts.format}): it names no recordings.")
@@ -32,10 +37,7 @@ class Inspection:
                 self.target = self.target.fitted(encoded_labels(data["train"], self.target))
             except InputError as error:
                 self.label_notes.append(str(error))
-        seen = SeenClips()
-        for split in filter(data.__contains__, LEARNT_FROM):
-            seen = seen.with_split(split, data[split])
-        self.overlaps = [Overlap.of(split, clips, seen) for split, clips in data.items() if split != "train"]
+        self.overlaps = list(overlaps_of(data, SeenClips.of_splits(data)).values())
 
     def report(self) -> dict[str, Any]:
         data, facts = self.data, self.facts
@@ -77,6 +79,14 @@ class Inspection:
         return list(dict.fromkeys(notes + notes_on_splits(data, facts, self.target, self.overlaps)))
 
 
+def notes_on_splits(data: Splits, facts: DataFacts, target: Target | None, overlaps: Iterable[Overlap]) -> list[str]:
+    """`target` has been fitted to the training split."""
+    notes = [note for overlap in overlaps for note in overlap.notes()]
+    if not facts.splits_drawn:
+        notes += filter(None, [describe_other_sizes(facts.corpus, {name: len(clips) for name, clips in data.items()})])
+    return notes + (target.notes() if target else [])
+
+
 def _refusal[Subject](check: Callable[[Subject], None], subject: Subject) -> list[str]:
     try:
         check(subject)
@@ -85,7 +95,7 @@ def _refusal[Subject](check: Callable[[Subject], None], subject: Subject) -> lis
     return []
 
 
-def _target(data: Mapping[str, Any], facts: DataFacts) -> tuple[Target | None, list[str]]:
+def _target(data: Splits, facts: DataFacts) -> tuple[Target | None, list[str]]:
     labelled = [clip for clips in data.values() for clip in _labelled(clips)]
     if not labelled:
         return None, []
@@ -101,12 +111,12 @@ def _target(data: Mapping[str, Any], facts: DataFacts) -> tuple[Target | None, l
         return Number(label_range=(middle - reach, middle + reach)), [str(error)]
 
 
-def _labelled(clips: Any) -> list[dict[str, Any]]:
+def _labelled(clips: Clips) -> list[Clip]:
     pairs = zip(ids_of(clips), labels_of(clips), strict=True)
     return [{"id": clip_id, "label": label} for clip_id, label in pairs if not is_missing(label)]
 
 
-def _summary(target: Target | None, clips: Any) -> dict[str, Any]:
+def _summary(target: Target | None, clips: Clips) -> dict[str, Any]:
     labelled = _labelled(clips)
     found = target.summary(encoded_labels(labelled, target)) if target and labelled else {}
     return found | {"missing": len(clips) - len(labelled)}

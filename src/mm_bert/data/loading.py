@@ -1,7 +1,7 @@
 """`load_dataset` and `load_clips`: from a path or a name to clips."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
@@ -12,10 +12,8 @@ import datasets
 import numpy as np
 
 from ..errors import InputError
-from ..processing.features import names_text
 from ..targets.number import Number
-from ..targets.scales import checked_range
-from .access import column_of
+from .access import Clips, column_of
 from .cache import cached_dataset, dataset_in_memory
 from .corpora.downloads import download
 from .corpora.standard import LABEL_RANGES, recognise_corpus
@@ -26,7 +24,7 @@ from .labels import target_of
 from .options import DataOptions, read_options, require_effect
 from .recognise import read_source
 from .recordings import extract, plan_extraction
-from .sources import is_on_disk, located
+from .sources import DataSource, is_on_disk, located
 from .splits import check_ids, complete_splits, splits_to_draw
 from .tables.columns import no_such_column
 from .tables.feature_table import add_feature_tables
@@ -40,10 +38,10 @@ UNKNOWN_SPEAKERS = (
 )
 LOGGER = logging.getLogger(__name__)
 
-Check = Callable[[DataFacts, Any], object]  # of the facts, and of clips that have at least their ids and labels
+Check = Callable[[DataFacts, Clips], object]  # of the facts, and of clips that have at least their ids and labels
 
 
-def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.DatasetDict:
+def load_dataset(source: DataSource, **options: Unpack[DataOptions]) -> datasets.DatasetDict:
     """Load labelled clips as train, validation and test splits. Unlabelled ones are counted and left out.
 
     Args:
@@ -54,17 +52,17 @@ def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.Datase
     reading: dict[str, Any] = dict(options)
     label_range = reading.pop("label_range", None)
 
-    def check(facts: DataFacts, clips: Any) -> None:
+    def check(facts: DataFacts, clips: Clips) -> None:
         require_label_column(facts)
         if facts.columns and facts.drawn:
             facts.columns.require_no_doubt("split", "group")
         if facts.columns and options.get("modalities") != "text" and not facts.feature_dims:
             facts.columns.require_no_doubt("path")
-        facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
+        facts.override_label_range(label_range)
         target_of([clips], facts)
 
     place = located(source)
-    data, facts = open_source(place, check, **reading)
+    data, facts = _open_located(place, check, reading)
     # A saved dataset is opened when it is located, and can be opened again.
     replayable = Path(source).expanduser().absolute() if isinstance(source, str | PathLike) else None
     facts.loaded_with = {"source": place if is_on_disk(place) else replayable, "label_range": label_range}
@@ -77,12 +75,12 @@ def load_dataset(source: Any, **options: Unpack[DataOptions]) -> datasets.Datase
     return data
 
 
-def load_clips(source: Any, **options: Unpack[DataOptions]) -> datasets.Dataset:
+def load_clips(source: DataSource, **options: Unpack[DataOptions]) -> datasets.Dataset:
     """Load every clip of a source, in the source's order. Labels may be missing."""
     reading: dict[str, Any] = {"degraded_copies": False, **options}
     label_range = reading.pop("label_range", None)
     data, facts = open_source(source, **reading)
-    facts.label_range = facts.label_range if label_range is None else list(checked_range(label_range))
+    facts.override_label_range(label_range)
     if facts.columns and "label" in facts.columns.used and "label" in facts.columns.doubts:
         facts.notes.append(facts.columns.doubts["label"])
     _record(facts, data)
@@ -119,18 +117,24 @@ def join_splits(data: datasets.DatasetDict) -> datasets.Dataset:
 
 
 def open_source(
-    source: Any, check_labels: Check | None = None, **options: Any
+    source: DataSource, check_labels: Check | None = None, **options: Any
 ) -> tuple[datasets.DatasetDict, DataFacts]:
     """With `check_labels`, unlabelled clips are left out. It runs before any recording is extracted, and after."""
-    place, checked_options = located(source), replace(read_options(options), needs_labels=check_labels is not None)
+    return _open_located(located(source), check_labels, options)
+
+
+def _open_located(
+    place: DataSource, check_labels: Check | None, options: Mapping[str, Any]
+) -> tuple[datasets.DatasetDict, DataFacts]:
+    checked_options = replace(read_options(options), needs_labels=check_labels is not None)
     is_shown = False
 
-    def check_and_show(facts: DataFacts, clips: Any) -> None:
+    def check_and_show(facts: DataFacts, clips: Clips) -> None:
         nonlocal is_shown
         require_effect(checked_options, facts)
-        if checked_options.modalities and not names_text(checked_options.modalities):
+        if not checked_options.needs_text:
             facts.missing.pop("text", None)
-        elif (columns := facts.columns) and not columns.used.keys() & {"text", "words", "path"}:  # cached without it
+        if (columns := facts.columns) and checked_options.lacks_text(columns.used):  # it was cached without its text
             raise no_such_column(columns.table, [*columns.used.values(), *columns.unused], "text", "text")
         if check_labels:
             check_labels(facts, clips)
@@ -151,7 +155,7 @@ def _with_arrays(clips: datasets.Dataset) -> datasets.Dataset:
     return clips.with_format("numpy", columns=columns, output_all_columns=True) if columns else clips
 
 
-def _read(source: Any, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
+def _read(source: DataSource, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
     if isinstance(source, str) and source == "demo":
         corpus = demo_corpus()
     else:

@@ -12,11 +12,12 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..data.access import iter_clips
+from ..data.access import Clips, iter_clips
 from ..data.labels import labels_of
-from ..data.seen.clips import SeenClips
+from ..data.seen.clips import HeldOut, SeenClips, record_training_clips
 from ..data.seen.marks import digest, marks_of
 from ..errors import InputWarning
+from ..hub.loading import titles_in
 from ..inference.feature_checks import check_features
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import Clip, MMBertProcessor
@@ -24,7 +25,6 @@ from ..training.arguments import LARGE_DATA, TrainingArguments
 from ..training.data_checks import TrainingData
 from ..training.plan import Plan, make_plan
 from ..training.trainer import Trainer
-from .further_data import HeldOut
 from .phrases import phrases_of
 from .teacher import Teacher
 
@@ -70,14 +70,14 @@ class Distiller(Trainer):
             warnings.warn(message, InputWarning, stacklevel=2)
         plan.clips, self.scores = self._ask_teacher(audit.data["train"], sources, held_out)
         plan.experts = plan.experts and plan.experts.for_more_clips(len(plan.clips))
-        self.processor.seen_clips = SeenClips.of(self.processor).with_split("train", further).to_json()
-        audit.teacher = {"name": self.teacher.title, "further_clips": len(further)}
-        titles = [*self.teacher.datasets, *audit.earlier_data, *(title for _, title in self.further)]
+        record_training_clips(self.processor, further)
+        plan.additions["teacher"] = {"name": self.teacher.title, "further_clips": len(further)}
+        titles = [*titles_in(self.teacher.data), *audit.earlier_data, *(title for _, title in self.further)]
         audit.earlier_data = list(dict.fromkeys(titles))
         plan.fingerprint = digest(plan.fingerprint, self.teacher.fingerprint, marks_of(further))
         return plan
 
-    def _ask_teacher(self, train: Any, sources: list[list[Clip]], held_out: HeldOut) -> tuple[list[Clip], Tensor]:
+    def _ask_teacher(self, train: Clips, sources: list[list[Clip]], held_out: HeldOut) -> tuple[list[Clip], Tensor]:
         """All clips, and their scores. Each source is asked about alone, so that its scores can be found again."""
         teacher, target = self.teacher, self.model.config.target
         lacking = [name for name in teacher.processor.feature_dims if name not in self.data.facts.feature_dims]

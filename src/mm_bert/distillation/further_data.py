@@ -1,18 +1,14 @@
 """The clips beside the training split, on which a student has only its teacher to go by."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress, takewhile
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from ..data.access import iter_chunks, iter_clips
 from ..data.loading import open_source
-from ..data.seen.clips import SeenClips
-from ..data.seen.marks import marks_of
-from ..data.sources import is_by_split
+from ..data.sources import DataSource, is_by_split
 from ..data.splits import split_in_name
 from ..errors import InputError
 from ..hub.loading import options_for_model
@@ -24,11 +20,10 @@ from ..training.arguments import TrainingArguments
 from .teacher import Teacher
 
 
-def labelled_and_further(data: Any) -> tuple[Any, list[Any]]:
+def labelled_and_further(data: DataSource | Sequence[DataSource]) -> tuple[DataSource, list[DataSource]]:
     """Of several sources the first is labelled. So are the next ones, where each is a file for one split."""
-    is_one_source = not isinstance(data, list | tuple) or all(_is_clip(each) for each in data)
-    if is_one_source:
-        return data, []
+    if not isinstance(data, list | tuple) or all(_is_clip(each) for each in data):  # one source
+        return cast(DataSource, data), []
     splits: list[str | None] = []
     for split in takewhile(bool, map(_split_of_file, data)):
         if split in splits:
@@ -37,15 +32,15 @@ def labelled_and_further(data: Any) -> tuple[Any, list[Any]]:
     return (data[: len(splits)], list(data[len(splits) :])) if len(splits) > 1 else (data[0], list(data[1:]))
 
 
-def _is_clip(value: Any) -> bool:
+def _is_clip(value: object) -> bool:
     return isinstance(value, Mapping) and not is_by_split(value)
 
 
-def _split_of_file(source: Any) -> str | None:
+def _split_of_file(source: DataSource) -> str | None:
     return split_in_name(Path(source)) if isinstance(source, str | PathLike) else None
 
 
-def load_further(source: Any, teacher: Teacher, arguments: TrainingArguments) -> tuple[list[Clip], str]:
+def load_further(source: DataSource, teacher: Teacher, arguments: TrainingArguments) -> tuple[list[Clip], str]:
     """A source's clips and its title. The validation and test splits that it gives stay unseen."""
     processor = teacher.processor
     options: dict[str, Any] = options_for_model(processor) | {"task": None, "cpu": arguments.cpu}
@@ -64,19 +59,3 @@ def load_further(source: Any, teacher: Teacher, arguments: TrainingArguments) ->
             watch.add(chunk, processor.encode(chunk, InputReport()))
     watch.finish()
     return [{**clip, "label": None} for clips in splits for clip in iter_clips(clips)], facts.title
-
-
-class HeldOut:
-    """The validation and test clips, with the other clips of their videos or speakers, and their bare words."""
-
-    def __init__(self, splits: Mapping[str, Any]) -> None:
-        self.names, self.seen = sorted(splits.keys() - {"train"}), SeenClips()
-        for name in self.names:
-            self.seen = self.seen.with_split(name, splits[name])
-        self.words = {each.words for _, marks in self.seen.splits for each in marks}
-
-    def removed_from(self, clips: Sequence[Clip]) -> list[Clip]:
-        marks = marks_of(clips)
-        is_held_out = self.seen.copies_among(marks, self.names) | self.seen.groups_among(marks, self.names)
-        is_held_out |= np.array([each.is_bare and each.words in self.words for each in marks], bool)
-        return list(compress(clips, ~is_held_out))

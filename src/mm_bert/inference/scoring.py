@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from ..data.access import iter_chunks
+from ..data.access import Clips, iter_chunks
 from ..libraries.threads import map_on_threads, stop_if_abandoned
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.text_classifier import WORDS_ALONE, TextClassifier
 from ..processing.padding import Encoded, check_strategies
 from ..processing.processor import Clip, MMBertProcessor
 from ..processing.report import InputReport
+from ..targets.base import Target
 from .batching import batches_by_length, token_budget, windows
 from .feature_checks import check_features
 from .modes import evaluating
@@ -37,7 +38,7 @@ class ScoringOptions(TypedDict, total=False):
 
 
 def predict(
-    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, **options: Unpack[ScoringOptions]
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Clips, **options: Unpack[ScoringOptions]
 ) -> np.ndarray:
     """The scores of a dataset or a list of clips, in their order.
 
@@ -51,7 +52,7 @@ def predict(
 def score_clips(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
-    clips: Any,
+    clips: Clips,
     run_model: ModelRunner | None = None,
     **options: Unpack[ScoringOptions],
 ) -> list[Prediction]:
@@ -64,7 +65,7 @@ def score_clips(
 def _scores_and_notes(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
-    clips: Any,
+    clips: Clips,
     run_model: ModelRunner | None,
     options: ScoringOptions,
     for_results: bool,
@@ -116,7 +117,7 @@ def _scores_and_notes(
     ]
 
 
-def _chunks_to_encode(clips: Any) -> Iterator[Sequence[Clip]]:
+def _chunks_to_encode(clips: Clips) -> Iterator[Sequence[Clip]]:
     """Very long texts are encoded one at a time, to keep memory flat."""
     for chunk in iter_chunks(clips):
         letters = sum(len(text) for clip in chunk if isinstance(text := clip.get("text"), str))
@@ -127,9 +128,9 @@ def score_encoded(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
     chunks: Iterable[list[Encoded]],
-    bar: Any = None,
+    bar: tqdm | None = None,
 ) -> np.ndarray:
-    device, score = model.device, partial(score_batch, model, processor)
+    device, score = model.device, partial(score_batch, model, processor, model.config.target)
     budget = token_budget(device.type, model.config.text_config.hidden_size)
     scores: list[Any] = []
     with evaluating(model):
@@ -147,8 +148,10 @@ def score_encoded(
 
 
 @torch.no_grad()
-def score_batch(model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: list[Encoded]) -> list[Any]:
-    """One forward pass, of a model in evaluation mode."""
+def score_batch(
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, target: Target, clips: list[Encoded]
+) -> list[Any]:
+    """One forward pass, of a model in evaluation mode. `target` is the model's, which its config is slow to build."""
     lengths = [len(clip["input_ids"]) for clip in clips]
     output = model(**processor.pad(clips).to(model.device), lengths=lengths)
-    return model.config.target.scores(output.logits).tolist()
+    return target.scores(output.logits).tolist()

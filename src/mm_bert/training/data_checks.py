@@ -7,24 +7,23 @@ from typing import Any
 
 import xxhash
 
-from ..data.access import column_of, iter_chunks, iter_clips
+from ..data.access import Clips, Splits, column_of, iter_chunks, iter_clips
 from ..data.facts import DataFacts, facts_of, merged, recorded_facts
 from ..data.inspection import Inspection
 from ..data.labels import encoded_labels, target_of
 from ..data.loading import load_dataset
 from ..data.options import DataOptions, IdleOption
 from ..data.seen.marks import has_own_id
-from ..data.seen.overlap import require_training_splits
-from ..data.sources import is_loaded
-from ..data.splits import SPLITS, check_ids
+from ..data.sources import DataSource, is_loaded
+from ..data.splits import SPLITS, check_ids, require_training_splits
 from ..errors import InputError, InputWarning
 from ..inference.feature_checks import check_features
 from ..inference.unlike_features import FeatureWatch
 from ..processing.features import names_text
+from ..processing.padding import bytes_of
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from ..targets.base import Target
-from ..targets.scales import checked_range
 from .arguments import ALL_MODALITIES, TrainingArguments
 
 LABEL_OPTIONS = {"label_range", "task"}  # these also apply to data that is already loaded
@@ -34,13 +33,13 @@ LABEL_OPTIONS = {"label_range", "task"}  # these also apply to data that is alre
 class TrainingData:
     """Splits that were found fit to train on."""
 
-    splits: dict[str, Any]
+    splits: dict[str, Clips]
     facts: DataFacts  # of the training split
 
     @classmethod
     def of(
         cls,
-        data: Any,
+        data: DataSource | TrainingData,
         options: Mapping[str, Any],
         modalities: str | None,
         cpu: bool,
@@ -48,37 +47,39 @@ class TrainingData:
         degraded_copies: bool = True,
     ) -> TrainingData:
         """`data` is what `load_dataset` takes or gives, and `options` are its options."""
-        if isinstance(data, cls):
+        if isinstance(data, TrainingData):
             return data
-        if not is_loaded(data) or (options.keys() - LABEL_OPTIONS and not _has_facts(data)):
+        of_reading = [name for name in options if name not in LABEL_OPTIONS]
+        if is_loaded(data) and not of_reading:
+            splits = _checked_splits(data)
+        elif is_loaded(data) and _has_facts(data):
+            raise IdleOption(of_reading[0], "data that is already loaded", "to be given to load_dataset")
+        else:
             needs: DataOptions = {"modalities": modalities or ALL_MODALITIES, "cpu": cpu, "word_times": word_times}
             needs["degraded_copies"] = degraded_copies
-            data = load_dataset(data, **{**needs, **options})
-        elif idle := [name for name in options if name not in LABEL_OPTIONS]:
-            raise IdleOption(idle[0], "data that is already loaded", "to be given to load_dataset")
-        splits = _checked_splits(data)
+            splits = _checked_splits(load_dataset(data, **{**needs, **options}))
         facts = with_label_options(facts_of(splits["train"]), options)
         merged([recorded for clips in splits.values() if (recorded := recorded_facts(clips))] or [facts])
         return cls(splits, facts)
 
 
 def with_label_options(facts: DataFacts, options: Mapping[str, Any]) -> DataFacts:
-    label_range = options.get("label_range")
-    stated = facts.label_range if label_range is None else list(checked_range(label_range))
-    return replace(facts, label_range=stated, task=options.get("task") or facts.task)
+    facts = replace(facts, task=options.get("task") or facts.task)
+    facts.override_label_range(options.get("label_range"))
+    return facts
 
 
-def fitted_target(splits: Mapping[str, Any], facts: DataFacts) -> Target:
+def fitted_target(splits: Splits, facts: DataFacts) -> Target:
     """The target that the labels of every split call for, with what it learns from those of training."""
     target = target_of(splits.values(), facts)
     return target.fitted(encoded_labels(splits["train"], target))
 
 
-def _has_facts(data: Mapping[str, Any]) -> bool:
+def _has_facts(data: Splits) -> bool:
     return any(map(recorded_facts, data.values()))
 
 
-def _checked_splits(data: Mapping[str, Any]) -> dict[str, Any]:
+def _checked_splits(data: Splits) -> dict[str, Clips]:
     require_training_splits(data)
     splits = {split: data[split] for split in SPLITS if len(data.get(split, ()))}
     check_ids(
@@ -90,9 +91,7 @@ def _checked_splits(data: Mapping[str, Any]) -> dict[str, Any]:
     return splits
 
 
-def check_clips(
-    data: Mapping[str, Any], processor: MMBertProcessor, target: Target, allow_unlike_features: bool
-) -> str:
+def check_clips(data: Splits, processor: MMBertProcessor, target: Target, allow_unlike_features: bool) -> str:
     """Put every clip through the processor once. Returns a fingerprint of all that the model will see."""
     report, digest = InputReport(), xxhash.xxh3_128()
     for name in sorted(data):
@@ -101,7 +100,7 @@ def check_clips(
         watch = FeatureWatch(processor)
         for chunk in iter_chunks(data[name]):
             encoded = processor.encode(chunk, report)
-            digest.update(b"".join(array.tobytes() for inputs in encoded for array in inputs.values()))
+            digest.update(bytes_of(encoded))
             if name != "train" and not allow_unlike_features:
                 watch.add(chunk, encoded)
         watch.finish()
@@ -111,7 +110,7 @@ def check_clips(
 
 
 def inspect_dataset(
-    source: Any, label_range: Sequence[float] | None = None, backbone: str | None = None, **options: Any
+    source: DataSource, label_range: Sequence[float] | None = None, backbone: str | None = None, **options: Any
 ) -> dict[str, Any]:
     """What `mm-bert inspect` prints. Whatever `train` would warn of or refuse in the data is among its `notes`.
 

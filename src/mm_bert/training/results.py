@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ..data.access import Splits
 from ..data.facts import DataFacts
+from ..data.inspection import notes_on_splits
 from ..data.labels import encoded_labels
 from ..data.loading import UNKNOWN_SPEAKERS
 from ..data.seen.clips import SeenClips
-from ..data.seen.overlap import Overlap, notes_on_splits
+from ..data.seen.overlap import overlaps_of
 from ..data.wholes import Wholes
+from ..evaluation.metrics import all_metrics, constant_guess, shortfall
 from ..evaluation.unseen import fingerprint_of
 from ..targets.base import Target
 
@@ -21,15 +24,14 @@ class Audit:
     """What can be said of the data before training."""
 
     def __init__(
-        self, data: Mapping[str, Any], facts: DataFacts, target: Target, seen: SeenClips, earlier_data: Sequence[str]
+        self, data: Splits, facts: DataFacts, target: Target, seen: SeenClips, earlier_data: Sequence[str]
     ) -> None:
         self.data, self.facts, self.target, self.earlier_data = data, facts, target, list(earlier_data)
-        self.overlaps = {split: Overlap.of(split, data[split], seen) for split in data if split != "train"}
+        self.overlaps = overlaps_of(data, seen)
         self.sizes = {split: len(clips) for split, clips in data.items()}
         self.notes = notes_on_splits(data, facts, target, self.overlaps.values())
         self.notes += [note for note in facts.notes if note == UNKNOWN_SPEAKERS]
         self.notes += [] if seen.is_complete else [UNKNOWN_EARLIER_CLIPS]
-        self.teacher: dict[str, Any] = {}  # of a student
 
     def results(self, scores: Mapping[str, np.ndarray]) -> dict[str, Any]:
         """`scores` are those of each split that was scored."""
@@ -38,13 +40,12 @@ class Audit:
         for split, of_clips in scores.items():
             wholes = Wholes(self.data[split])
             predicted, labels = wholes.scores(of_clips), encoded_labels(self.data[split], target)[wholes.firsts]
-            results[split] = target.all_metrics(predicted, labels)
-            guesses[split] = target.constant_guess(labels)
-            notes += filter(None, [target.shortfall(results[split], labels, f"{split} clips")])
+            results[split] = all_metrics(target, predicted, labels)
+            guesses[split] = constant_guess(target, labels)
+            notes += filter(None, [shortfall(target, results[split], labels, f"{split} clips")])
             for name, is_clean in self.overlaps[split].clean_parts().items():
                 if chosen := [number for number, each in enumerate(wholes.members) if is_clean[each].all()]:
                     results[name] = target.metrics(predicted[chosen], labels[chosen])
-        results |= {"teacher": self.teacher} if self.teacher else {}
         return results | {"constant_guess": guesses, "notes": notes, "data": self._data()}
 
     def _data(self) -> dict[str, Any]:

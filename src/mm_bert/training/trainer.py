@@ -10,8 +10,9 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from ..data.sources import DataSource
 from ..errors import InputError, InputWarning
-from ..evaluation.influence import influence
+from ..evaluation.shuffling import influence
 from ..experts.fitting import describe_direct_path
 from ..hub.loading import require_pytorch
 from ..hub.model_card import model_card
@@ -43,7 +44,7 @@ class Trainer:
         model: MMBertForSequenceClassification | AdaptedModel,
         processor: MMBertProcessor,
         args: TrainingArguments,
-        data: Any,
+        data: DataSource | TrainingData,
         output: str | PathLike[str] | None = None,
     ) -> None:
         self.adapted = model if hasattr(model, "get_base_model") else None
@@ -112,7 +113,7 @@ class Trainer:
                 tracker.finish()
 
         scored = ["validation", "test"] if "test" in audit.data and not args.skip_test else ["validation"]
-        results = audit.results({split: loop.scores_on(split, progress.step) for split in scored})
+        results = audit.results({split: loop.scores_on(split, progress.step) for split in scored}) | plan.additions
         results |= {"best_epoch": progress.best_epoch, "history": progress.history}
         results |= {"epoch_0": progress.start} if progress.start else {}
         results |= {"direct_path": describe_direct_path(model)} if model.direct_path is not None else {}

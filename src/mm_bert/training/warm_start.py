@@ -7,7 +7,7 @@ import numpy as np
 from torch import nn
 from transformers import AutoConfig
 
-from ..hub.loading import require_trained, saved_config, training_data_of
+from ..hub.loading import require_trained, saved_config
 from ..media.settings import PARTS
 from ..models.modeling import MMBertPreTrainedModel
 from ..models.registry import MODELS
@@ -37,12 +37,6 @@ def architecture_of(name: str, model: str | None, revision: str = "main") -> dic
     return {"model": config.model_type} | {name: getattr(config, name) for name in names}
 
 
-def datasets_learnt_by(name: str) -> list[str]:
-    """The titles of all the data that a model was trained on, earliest first."""
-    data = training_data_of(name)
-    return [*data.get("earlier", []), data.get("name", "unknown data")]
-
-
 def shared_modalities(earlier: MMBertProcessor, new: MMBertProcessor) -> list[str]:
     """Those whose features are of one kind in both. A width can agree by chance, so the values must agree too."""
 
@@ -70,7 +64,8 @@ def copy_trained_layers(
     if earlier.head.out.in_features != model.head.out.in_features:
         return
     _copy_fitting(earlier.head.dense, model.head.dense, set())
-    if not earlier.config.target.shares_head_with(model.config.target):
+    before, now = earlier.config.target, model.config.target
+    if (before.task, before.names) != (now.task, now.names):
         return
     _copy_fitting(earlier.head, model.head, changed)
     if type(earlier) is type(model) and model.direct_path is not None:
