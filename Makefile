@@ -1,7 +1,7 @@
 PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: demo test outline
+.PHONY: demo test
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -12,10 +12,6 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
-
-# After a change to the command's options.
-outline: .venv/installed
-	$(BIN)/python -c "from mm_bert.cli.main import write_outline; write_outline()"
 
 # An environment of another Python is made again.
 ifeq ($(findstring Python $(PYTHON_VERSION).,$(shell $(BIN)/python --version 2>&1)),)

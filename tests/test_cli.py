@@ -1,15 +1,21 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from support.clips import QUICK, as_options
 from support.processes import run_python
 
 import mm_bert
-from mm_bert.cli.main import make_parser
+from mm_bert.cli.main import COMMANDS
+from mm_bert.cli.option_groups import DECIMAL_MARK_NAMES, TASK_NAMES
+from mm_bert.data.tables.numbers import DECIMAL_MARKS
 from mm_bert.hub.loading import load_trained
 from mm_bert.libraries.carried_code import is_built_in
+from mm_bert.models.fields import FIELDS_BY_MODEL
 from mm_bert.models.registry import MODELS
-from mm_bert_command.outline import OUTLINE_FILE, outline_of, parser_from_outline
+from mm_bert.settings import settings_of
+from mm_bert.targets.kinds import KINDS
 
 
 @pytest.fixture
@@ -118,24 +124,53 @@ def test_a_mistake_gives_one_line(cli, trained, backbone, reviews, tmp_path, com
     assert [message in line for line in err.splitlines() if "Columns of" not in line] == [True]
 
 
-def test_the_outline_answers_as_the_real_parser_does(monkeypatch):
-    for name in [name for name, each in MODELS.items() if not is_built_in(each)]:  # other tests register some
-        monkeypatch.delitem(MODELS, name)
-    parser, commands = make_parser()
-    assert OUTLINE_FILE.read_text() == outline_of(mm_bert.__version__, commands), "run `make outline`"
-    outlined = parser_from_outline()
-    assert outlined.format_help() == parser.format_help()
-    for name, command in outlined._subparsers._group_actions[0].choices.items():
-        assert command.format_help() == commands[name].format_help()
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ("--help", ",".join(COMMANDS)),
+        ("--version", mm_bert.__version__),
+        ("train --help", "--fusion-heads"),
+        ("train demo --output x --epohcs 3", "--epohcs"),
+        ("train demo --output x --columns text", "expected pairs"),
+        ("trian", "maybe you meant 'train'"),
+    ],
+)
+def test_help_and_mistakes_are_answered_without_a_large_library(words, answer):
+    command = [sys.executable, "-X", "importtime", "-m", "mm_bert", *words.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    imported = {line.split()[-1] for line in done.stderr.splitlines() if line.startswith("import time:")}
+    assert answer in done.stdout + done.stderr and "argparse" in imported
+    assert imported.isdisjoint({"torch", "transformers", "datasets", "numpy", "huggingface_hub"})
 
 
-@pytest.mark.parametrize("words", ["--help", "--version", "train --help", "train demo --output x --epohcs 3", "trian"])
-def test_help_and_mistakes_are_answered_without_loading_the_package(words):
+def test_the_parser_knows_each_models_settings_before_the_models_are_loaded():
     code = """
-        import mm_bert_command
-        try:
-            mm_bert_command.main()
-        except SystemExit:
-            print(json.dumps(sorted(sys.modules.keys() & {"mm_bert", "torch", "numpy"})))
+        from mm_bert.models.fields import FIELDS_BY_MODEL
+        from mm_bert.settings import settings_of
+
+        print(json.dumps([[name, [[each.name, each.default] for each in settings_of(owner)]]
+                          for name, owner in FIELDS_BY_MODEL.items()]))
     """
-    assert run_python(code, *words.split()) == []
+    assert run_python(code) == [
+        [name, [[each.name, each.default] for each in settings_of(model.config_class)]]
+        for name, model in MODELS.items()
+        if is_built_in(model)  # other tests register some
+    ]
+
+
+def test_the_parser_offers_every_task_and_decimal_mark():
+    assert (tuple(KINDS), tuple(DECIMAL_MARKS)) == (TASK_NAMES, DECIMAL_MARK_NAMES)
+
+
+def test_a_registered_models_settings_become_options(cli, monkeypatch):
+    class WideConfig(mm_bert.CHFNConfig):
+        model_type = "wide"
+        wings: int = mm_bert.setting(2, "how many wings")
+
+    class WideModel(mm_bert.CHFNForSequenceClassification):
+        config_class = WideConfig
+
+    for registry in (MODELS, FIELDS_BY_MODEL):
+        monkeypatch.setitem(registry, "wide", None)  # so that the test's end removes it
+    mm_bert.register_model(WideModel)
+    assert "--wings N how many wings (default: 2 for wide)" in " ".join(cli("train", "--help")[1].split())

@@ -10,11 +10,13 @@ import threading
 from configparser import ConfigParser
 
 import datasets
+import pytest
 import torch
 from accelerate import Accelerator
 from huggingface_hub.utils import httpx
 from packaging.requirements import Requirement
 from support.clips import QUICK, ROOT
+from support.processes import run_python
 
 import mm_bert
 from mm_bert.data.builder import ClipBuilder
@@ -85,3 +87,24 @@ def test_every_public_signature_can_be_read():
     public = [getattr(mm_bert, name) for name in mm_bert.__all__]
     methods = [each for owner in public for each in vars(owner).values() if inspect.isfunction(each)]
     assert all(inspect.signature(each) for each in [*filter(inspect.isfunction, public), *methods])
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import mm_bert; from transformers import pipeline",
+        "import mm_bert.processing.collator",  # as a worker does when it unpickles; this module imports transformers
+    ],
+)
+def test_the_models_are_registered_when_transformers_comes_second(imports):
+    """Every other test imports transformers first."""
+    code = f"""
+        {imports}
+        from transformers import AutoConfig
+        from transformers.pipelines import get_supported_tasks
+
+        hooks = [each for each in sys.meta_path if type(each).__module__.startswith("mm_bert")]
+        has_pipeline = "multimodal-sentiment" in get_supported_tasks()
+        print(json.dumps([type(AutoConfig.for_model("chfn")).__name__, has_pipeline, len(hooks)]))
+    """
+    assert run_python(code) == ["CHFNConfig", True, 0]

@@ -1,13 +1,9 @@
-"""Show the size of the cache of converted data and extracted features, or clear it."""
+"""Runs `mm-bert cache`."""
 
 import argparse
 
 from ..data.cache_folder import cache_folder, cache_sizes, clear_cache
 from .printing import print_table
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--clear", action="store_true", help="remove it; whatever is needed is made again")
 
 
 def run(arguments: argparse.Namespace) -> None:

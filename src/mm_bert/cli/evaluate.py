@@ -1,4 +1,4 @@
-"""Score a trained model against labelled data."""
+"""Runs `mm-bert evaluate`."""
 
 import argparse
 from collections.abc import Iterator
@@ -23,38 +23,15 @@ from ..hub.loading import training_data_of
 from ..inference.scoring import ScoringOptions
 from ..targets.base import Target
 from .options import (
-    add_data_options,
-    add_data_source,
-    add_model_options,
     data_source,
     given,
     load_model,
     loading_options,
 )
+from .parser import PLOT_FILE
 from .printing import print_tables
 
-PLOT_FILE = Path("robustness.png")
 RELIES = {True: "the model relies on it", False: "no clear reliance"}
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
-    add_data_source(parser)
-    parser.add_argument(
-        "--split",
-        help="train, validation, test or all (default: test, or all if unsplit, less the clips that were seen)",
-    )
-    parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
-    parser.add_argument("--reliance", action="store_true", help="also score with each modality shuffled between clips")
-    parser.add_argument(
-        "--robustness", action="store_true", help="also score with dropped frames, noise, no modality and wrong words"
-    )
-    parser.add_argument("--plot", type=Path, metavar="FILE", help=f"the .png for those curves (default: {PLOT_FILE})")
-    parser.add_argument(
-        "--predictions", type=Path, metavar="FILE", help="write each clip's score, as .csv, .xlsx or .jsonl"
-    )
-    parser.add_argument("--overwrite", action="store_true", help="replace those files if an earlier run wrote them")
-    add_data_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

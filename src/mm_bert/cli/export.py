@@ -1,19 +1,10 @@
-"""Write a trained model as ONNX, for serving."""
+"""Runs `mm-bert export`."""
 
 import argparse
-from pathlib import Path
 
 from ..files.json_files import to_json
 from ..onnx.export import export
-from .options import add_model_source, check_revision
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_source(parser)
-    parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="the folder for the export")
-    parser.add_argument("--int8", action="store_true", help="quantise: faster and smaller, but scores move a little")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier export")
-    parser.add_argument("--json", action="store_true", help="print the check's result as JSON")
+from .options import check_revision
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Describe a dataset: its format, splits, features, labels and faults."""
+"""Runs `mm-bert inspect`."""
 
 import argparse
 from typing import Any
@@ -7,18 +7,8 @@ from ..errors import name_some
 from ..files.json_files import to_json
 from ..processing.alignment import ROW_KINDS
 from ..training.data_checks import inspect_dataset
-from .options import add_data_options, add_data_source, data_options, data_source, given
+from .options import data_options, data_source, given
 from .printing import print_table
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_data_source(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON, with every clip's id where the table counts")
-    parser.add_argument("--modalities", default=argparse.SUPPRESS, help="which to extract from recordings")
-    parser.add_argument(
-        "--backbone", default=argparse.SUPPRESS, help="the text encoder whose tokenizer is tried (default: train's)"
-    )
-    add_data_options(parser, has_no_model=True)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""The entry point: picks a command, and turns a user's mistake into one line."""
+"""Runs the chosen command, and turns a user's mistake into one line."""
 
 import argparse
 import logging
@@ -14,13 +14,10 @@ import transformers
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import httpx
 
-from mm_bert_command.outline import OUTLINE_FILE, Parser, main_parser, outline_of
-
-from .. import __version__
 from ..display.formatting import printable
 from ..errors import InputError, InputWarning
 from . import cache, compare, distill, evaluate, explain, export, inspect, predict, search, serve, train
-from .allocator import keep_freed_memory
+from .parser import make_parser
 
 COMMANDS = {
     "train": train,
@@ -37,22 +34,12 @@ COMMANDS = {
 }
 
 
-def make_parser() -> tuple[Parser, dict[str, argparse.ArgumentParser]]:
-    """The parser, and that of each command."""
-    parser, commands = main_parser(__version__)
-    for name, command in COMMANDS.items():
-        command.add_arguments(commands.add_parser(name, help=command.__doc__, description=command.__doc__))
-    return parser, commands.choices
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command inside another program, whose process it leaves as it is."""
+    return run_command(make_parser().parse_args(argv))
 
 
-def write_outline() -> None:
-    OUTLINE_FILE.write_text(outline_of(__version__, make_parser()[1]), encoding="utf-8")
-
-
-def main(argv: Sequence[str] | None = None, owns_process: bool = False) -> int:
-    arguments = make_parser()[0].parse_args(argv)
-    if owns_process and arguments.command in ("train", "compare", "search", "distill"):
-        keep_freed_memory()
+def run_command(arguments: argparse.Namespace) -> int:
     try:
         with _plain_messages():
             COMMANDS[arguments.command].run(arguments)

@@ -1,106 +1,21 @@
-"""Options that several commands share."""
+"""Turns the parsed options into what the package's functions take."""
 
 import argparse
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import Field
 from pathlib import Path
 from typing import Any
 
 from ..data.options import DATA_OPTIONS, IdleOption
 from ..data.splits import SPLIT_OF
-from ..data.tables.numbers import DECIMAL_MARKS
 from ..errors import InputError
 from ..hub.loading import load_trained, options_for_model
 from ..media.settings import ExtractorSettings
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
 from ..processing.processor import MMBertProcessor
-from ..settings import kind_of, settings_of
-from ..targets.kinds import KINDS
-from ..training.recipes import ADDITIONS
-
-
-def add_setting(group: Any, entry: Field, default: object) -> None:
-    """An option for a field made with `setting`. It reaches the namespace only when it is given."""
-    kind = kind_of(entry)
-    how: dict[str, Any] = {"type": kind, "choices": entry.metadata["choices"]}
-    if kind is bool:
-        how = {"action": argparse.BooleanOptionalAction if entry.default or entry.name in ADDITIONS else "store_true"}
-    elif not how["choices"]:
-        how["metavar"] = {int: "N", float: "X"}.get(kind, "NAME")
-    description = entry.metadata["help"] + (
-        "" if entry.default is None or entry.default is False else f" (default: {default})"
-    )
-    group.add_argument(f"--{entry.name.replace('_', '-')}", default=argparse.SUPPRESS, help=description, **how)
-
-
-class Merge(argparse.Action):
-    """An option of pairs that is given twice adds to itself, where argparse would keep only the last."""
-
-    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, flag: str | None = None) -> None:
-        merged = dict(getattr(namespace, self.dest, {}))
-        for key, value in values:
-            if key in merged:
-                parser.error(f"{flag} names {key!r} twice")
-            merged[key] = value
-        setattr(namespace, self.dest, merged)
-
-
-def add_data_options(
-    parser: argparse.ArgumentParser,
-    has_no_model: bool = False,
-    has_labels: bool = True,
-    takes_each_channel: bool = False,
-) -> None:
-    """A trained model brings its own extractors."""
-    group = parser.add_argument_group("reading the data", argument_default=argparse.SUPPRESS)
-    of_pairs: dict[str, Any] = {"type": pairs, "action": Merge}
-    group.add_argument(
-        "--columns",
-        **of_pairs,
-        metavar="text=NAME,...",
-        help="the table's headers; for features, a pattern such as AU*",
-    )
-    group.add_argument("--features", **of_pairs, metavar="vision=FILE", help="a second table, with a column a feature")
-    group.add_argument("--key", metavar="NAME", help="the column that joins the two tables (default: id or path)")
-    group.add_argument("--row-kinds", **of_pairs, metavar="audio=KIND,...", help="a row is a word, frame or clip")
-    group.add_argument("--recordings", metavar="FOLDER", help="where the table's recordings are (default: beside it)")
-    group.add_argument("--decimal-mark", choices=DECIMAL_MARKS, help="settles numbers such as 1,250")
-    if has_labels:
-        group.add_argument("--task", choices=KINDS, help="what to predict (default: what the labels call for)")
-        of_names: dict[str, Any] = {"type": names, "action": "extend", "metavar": "NAME,..."}
-        group.add_argument("--targets", **of_names, help="the columns of a label that has several parts")
-        group.add_argument("--extra-labels", **of_names, help="further columns of numbers, for a fusion's own losses")
-        group.add_argument(
-            "--speaker-pattern", metavar="REGEX", help="finds the speaker in a recording's name or path"
-        )
-        group.add_argument("--label-pattern", metavar="REGEX", help="finds the label in a recording's name or path")
-        group.add_argument("--no-label", **of_names, help="labels that mark a clip as unlabelled (default: xxx, ?)")
-        group.add_argument("--split-seed", type=int, metavar="N", help="seeds the splits that the data does not give")
-        group.add_argument(
-            "--label-range",
-            type=float,
-            nargs=2,
-            metavar=("LOW", "HIGH"),
-            help="the labels' scale (default: -3 3, or the model's)",
-        )
-    group.add_argument(
-        "--transcripts", metavar="PATH", help="a label.csv or CMU's transcripts, to supply or check words"
-    )
-    group.add_argument("--folds", metavar="FILE", help="the SDK's fold file, for a folder of .csd files")
-    group.add_argument("--piece-tokenizer", metavar="NAME", help="the tokenizer that made a file's word-piece rows")
-    group.add_argument(
-        "--channel",
-        type=channel_or_each if takes_each_channel else int,
-        metavar="N",
-        help=f"the recordings' channel, from 0{', or each' * takes_each_channel} (default: all, mixed)",
-    )
-    group.add_argument("--skip-missing", action="store_true", help="leave out rows whose recording is missing")
-    group.add_argument("--skip-failed", action="store_true", help="leave out rows whose recording cannot be used")
-    if has_no_model:
-        extractors = parser.add_argument_group("features from recordings")
-        for entry in settings_of(ExtractorSettings):
-            add_setting(extractors, entry, entry.default)
+from ..settings import settings_of
+from ..training.arguments import TrainingArguments
+from .option_groups import config_fields
 
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -109,14 +24,8 @@ def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return options | ({"extractors": extractors} if extractors else {})
 
 
-def add_data_source(parser: argparse.ArgumentParser, is_optional: bool = False) -> None:
-    parser.add_argument(
-        "data",
-        metavar="DATA",
-        nargs="*" if is_optional else "+",
-        help="a data file or folder; a file for each split, as train=a.csv test=b.csv or by their names; or a name: "
-        "mosi, or the synthetic demo",
-    )
+def training_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return given(arguments, ["recipe", *(entry.name for entry in settings_of(TrainingArguments)), *config_fields()])
 
 
 def names_a_split(word: str) -> bool:
@@ -131,30 +40,6 @@ def data_source(words: Sequence[str]) -> Any:
     if len(dict(named)) < len(words):
         raise InputError("Name each file's split once, as in train=a.csv test=b.csv, or name none.")
     return dict(named)
-
-
-def add_model_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help="the folder or Hub id of a trained model, or of a text classifier"
-    )
-    parser.add_argument("--revision", default="main", help="the Hub branch, tag or commit")
-
-
-def add_model_options(parser: argparse.ArgumentParser, can_leave_out: bool = True) -> None:
-    add_model_source(parser)
-    parser.add_argument("--cpu", action="store_true", help="use the CPU even where there is a GPU")
-    parser.add_argument(
-        "--allow-unlike-features", action="store_true", help="score features that are grossly unlike training's"
-    )
-    if can_leave_out:
-        parser.add_argument(
-            "--without",
-            type=names,
-            action="extend",
-            default=[],
-            metavar="audio,vision",
-            help="modalities to leave out",
-        )
 
 
 def check_revision(model: str, revision: str) -> None:
@@ -185,24 +70,3 @@ def refuse_data_options(arguments: argparse.Namespace, subject: str, allowed: Co
 
 def given(arguments: argparse.Namespace, wanted: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in wanted if name in arguments}
-
-
-def names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-def channel_or_each(text: str) -> int | str:
-    return text if text == "each" else int(text)
-
-
-def pairs(text: str) -> list[tuple[str, str]]:
-    if not all("=" in pair for pair in names(text)):
-        raise argparse.ArgumentTypeError(f"expected pairs such as a=b,c=d, not {text!r}")
-    return [(key.strip(), value.strip()) for key, value in (pair.split("=", 1) for pair in names(text))]
-
-
-def setting_and_values(text: str) -> list[tuple[str, str]]:
-    name, _, values = text.partition("=")
-    if not name or not values:
-        raise argparse.ArgumentTypeError(f"expected a setting and its values, such as epochs=3,5, not {text!r}")
-    return [(name.strip().replace("-", "_"), values)]

@@ -1,4 +1,4 @@
-"""Score recordings, folders of them, data files or sentences."""
+"""Runs `mm-bert predict`."""
 
 import argparse
 import warnings
@@ -24,26 +24,8 @@ from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
 from ..inference.scoring import ScoringOptions
 from ..inference.sources import ClipsJob, RecordingJob, each_channel, jobs_of
-from .options import add_data_options, add_model_options, given, load_model, loading_options, refuse_data_options
+from .options import given, load_model, loading_options, refuse_data_options
 from .printing import print_prediction
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
-    parser.add_argument(
-        "inputs", metavar="INPUT", nargs="*", help="recordings, folders, data files, or the synthetic demo"
-    )
-    parser.add_argument("--text", action="append", default=[], help="a sentence to score; may be repeated")
-    parser.add_argument("--json", action="store_true", help="print JSON Lines on a terminal too, as for a pipe")
-    parser.add_argument(
-        "--output", type=Path, metavar="FILE", help="write .csv, .xlsx or .jsonl; give it again to go on"
-    )
-    parser.add_argument("--utterances", action="store_true", help="write a row for each utterance, not for each file")
-    parser.add_argument("--overwrite", action="store_true", help="replace that file if an earlier run wrote it")
-    parser.add_argument(
-        "--language", dest="reads", metavar="CODE", help="the language that the model reads (default: its own, or en)"
-    )
-    add_data_options(parser, has_labels=False, takes_each_channel=True)
 
 
 def run(arguments: argparse.Namespace) -> None:

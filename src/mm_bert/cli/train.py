@@ -1,7 +1,6 @@
-"""Fine-tune a model, and save its best epoch."""
+"""Runs `mm-bert train`."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from torch import distributed
@@ -12,20 +11,8 @@ from ..files.json_files import to_json
 from ..training.arguments import resolve_settings
 from ..training.record import read_record
 from ..training.run import train
-from .options import add_data_options, add_data_source, data_options, data_source
+from .options import data_options, data_source, training_settings
 from .printing import print_tables
-from .training_options import add_training_options, training_settings
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_data_source(parser, is_optional=True)
-    parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="the folder for the trained model")
-    parser.add_argument(
-        "--settings", type=Path, metavar="FILE", help="replay a training_run.json; options override it"
-    )
-    parser.add_argument("--json", action="store_true", help="print the results as JSON")
-    add_data_options(parser, has_no_model=True)
-    add_training_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

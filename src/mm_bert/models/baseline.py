@@ -4,15 +4,12 @@ from itertools import pairwise
 
 from torch import nn
 
-from ..settings import setting
 from .configuration import MMBertConfig
+from .fields import BaselineFields
 from .modeling import MMBertForSequenceClassification
 
 
-class BaselineConfig(MMBertConfig):
-    fusion_size: int = setting(128, "the width in which the modalities are joined", at_least=1)
-    fusion_dropout: float = setting(0.1, "dropout in the fusion block", at_least=0, below=1)
-
+class BaselineConfig(BaselineFields, MMBertConfig):
     @property
     def input_widths(self) -> dict[str, int]:
         return {"text": self.text_config.hidden_size, **self.feature_dims}

@@ -1,4 +1,4 @@
-"""The architecture settings that every fusion model shares."""
+"""The config that every fusion model shares. The settings that users choose are declared in `fields`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,10 +11,11 @@ from ..errors import InputError
 from ..libraries.carried_code import auto_map_entry, is_built_in, write_code
 from ..libraries.sharing import Shareable
 from ..processing.features import MODALITIES
-from ..settings import check_settings, setting
+from ..settings import check_settings
 from ..targets.base import Target
 from ..targets.kinds import target_from_fields
 from ..targets.scales import STANDARD_RANGE, checked_range
+from .fields import SharedFields, WordShiftFields
 
 FORMAT_VERSION = 3
 TITLES = {"mult": "MulT", "self-mm": "Self-MM"}  # those that are not in capitals
@@ -25,7 +26,7 @@ def model_title(model_type: str) -> str:
     return TITLES.get(model_type, model_type.upper())
 
 
-class MMBertConfig(Shareable, PreTrainedConfig):
+class MMBertConfig(SharedFields, Shareable, PreTrainedConfig):
     """A text backbone, and the width of each other modality. A width of 0 leaves that modality out.
 
     What the model predicts is in transformers' `problem_type` and `id2label`, in `label_range` for one number, and in
@@ -47,21 +48,6 @@ class MMBertConfig(Shareable, PreTrainedConfig):
     target_details: dict[str, Any] | None = None
     ignored_modalities: Sequence[str] = ()  # those that told nothing about held-out speakers in training
     format_version: int = FORMAT_VERSION
-
-    loss: str = setting("auto", "for numbers; auto is l1 for one, and mse for several", choices=("auto", "l1", "mse"))
-    class_balance: float | None = setting(
-        None, "how far rare labels weigh more, from 0 to 1; by default 0.25, or 1 for multi-label", at_least=0
-    )
-    direct_path: bool = setting(
-        False, "add a pooled path from each modality, and ignore one that tells nothing; on, except in paper recipes"
-    )
-    head_dense: str = setting(
-        "new",
-        "the head's dense layer: random, the backbone's pretrained pooler, or none",
-        choices=("new", "pooler", "none"),
-    )
-    head_dropout: float = setting(0.1, "dropout before the last linear layer", at_least=0, below=1)
-    modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**{"num_labels": len(self.id2label or [0]), **kwargs})
@@ -119,8 +105,5 @@ class MMBertConfig(Shareable, PreTrainedConfig):
         check_settings(self)
 
 
-class WordShiftConfig(MMBertConfig):
+class WordShiftConfig(WordShiftFields, MMBertConfig):
     """For the models that shift the word embeddings."""
-
-    shift_limit: float = setting(0.2, "the papers' lambda: a shift's greatest length, over its word's", at_least=1e-6)
-    fusion_dropout: float = setting(0.0, "dropout in the fusion block", at_least=0, below=1)

@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..processing.processor import MMBertProcessor
 from .chfn.modeling import CHFNForSequenceClassification
 from .cm_bert.modeling import CMBertForSequenceClassification
+from .fields import FIELDS_BY_MODEL
 from .late.modeling import LateForSequenceClassification
 from .lmf.modeling import LMFForSequenceClassification
 from .mag_bert.modeling import MagBertForSequenceClassification
@@ -28,6 +29,7 @@ def register_model(model_class: type[MMBertForSequenceClassification]) -> type[M
     AutoModelForSequenceClassification.register(config_class, model_class, exist_ok=True)
     AutoProcessor.register(config_class, MMBertProcessor, exist_ok=True)
     MODELS[config_class.model_type] = model_class
+    FIELDS_BY_MODEL[config_class.model_type] = config_class
     return model_class
 
 

@@ -1,10 +1,8 @@
-"""LMF's architecture settings."""
+"""LMF's config. Its settings are declared in `models/fields.py`."""
 
-from ...settings import setting
+from ..fields import LMFFields
 from ..tfn.configuration import TFNConfig
 
 
-class LMFConfig(TFNConfig):
+class LMFConfig(LMFFields, TFNConfig):
     model_type = "lmf"
-
-    rank: int = setting(4, "the rank of the weight tensor", at_least=1)

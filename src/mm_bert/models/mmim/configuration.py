@@ -1,13 +1,9 @@
-"""MMIM's architecture settings."""
+"""MMIM's config. Its settings are declared in `models/fields.py`."""
 
-from ...settings import setting
 from ..baseline import BaselineConfig
+from ..fields import MMIMFields
 
 
-class MMIMConfig(BaselineConfig):
+class MMIMConfig(MMIMFields, BaselineConfig):
     model_type = "mmim"
     needs_text = True
-
-    lstm_size: int = setting(32, "hidden size of each modality's LSTM", at_least=1)
-    contrastive_weight: float = setting(0.1, "the weight of the loss between the fusion and each modality", at_least=0)
-    information_weight: float = setting(0.1, "the weight of the bound between text and each modality", at_least=0)

@@ -1,17 +1,12 @@
-"""MulT's architecture settings."""
+"""MulT's config. Its settings are declared in `models/fields.py`."""
 
 from ...errors import InputError
-from ...settings import setting
 from ..baseline import BaselineConfig
+from ..fields import MulTFields
 
 
-class MulTConfig(BaselineConfig):
+class MulTConfig(MulTFields, BaselineConfig):
     model_type = "mult"
-
-    fusion_size: int = setting(40, "the width in which the modalities are joined", at_least=1)
-    fusion_layers: int = setting(4, "the blocks of each transformer in the fusion", at_least=1)
-    fusion_heads: int = setting(10, "their attention heads", at_least=1)
-    kernel_size: int = setting(3, "kernel size of the convolutions over time", at_least=1)
 
     def check(self) -> None:
         super().check()

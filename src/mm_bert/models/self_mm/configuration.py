@@ -1,16 +1,13 @@
-"""Self-MM's architecture settings."""
+"""Self-MM's config. Its settings are declared in `models/fields.py`."""
 
 from ...errors import InputError
-from ...settings import setting
 from ...targets.number import Number
 from ..baseline import BaselineConfig
+from ..fields import SelfMMFields
 
 
-class SelfMMConfig(BaselineConfig):
+class SelfMMConfig(SelfMMFields, BaselineConfig):
     model_type = "self-mm"
-
-    lstm_size: int = setting(32, "hidden size of each modality's LSTM", at_least=1)
-    feature_size: int = setting(32, "the width of each modality's embedding", at_least=1)
 
     def check(self) -> None:
         super().check()

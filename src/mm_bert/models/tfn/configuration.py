@@ -1,11 +1,8 @@
-"""TFN's architecture settings."""
+"""TFN's config. Its settings are declared in `models/fields.py`."""
 
-from ...settings import setting
 from ..baseline import BaselineConfig
+from ..fields import TFNFields
 
 
-class TFNConfig(BaselineConfig):
+class TFNConfig(TFNFields, BaselineConfig):
     model_type = "tfn"
-
-    text_size: int = setting(64, "the width of the text's embedding", at_least=1)
-    feature_size: int = setting(32, "the width of each modality's embedding", at_least=1)
