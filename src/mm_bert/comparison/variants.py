@@ -13,7 +13,8 @@ from ..models.registry import model_class_named
 from ..processing.features import names_text, parse_modalities
 from ..settings import value_for
 from ..targets.base import Target
-from ..training.arguments import NOT_FOR_A_GRID, Recipe, settings_for, split_settings
+from ..training.arguments import settings_for, split_settings
+from ..training.fields import NOT_FOR_A_GRID, Recipe
 from ..training.recipes import overridden, recipe_settings
 from ..training.warm_start import with_classifier_as_backbone
 

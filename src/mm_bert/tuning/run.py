@@ -12,8 +12,9 @@ from ..errors import InputError
 from ..files.json_files import to_json
 from ..files.outputs import OutputFolder
 from ..models.registry import model_class_named
-from ..training.arguments import NOT_FOR_A_SEARCH, split_settings
+from ..training.arguments import split_settings
 from ..training.data_checks import TrainingData
+from ..training.fields import NOT_FOR_A_SEARCH
 from ..training.options import TrainOptions
 from ..training.run import pop_data_options
 from .search import OF_RUNNING, Search
