@@ -10,6 +10,7 @@ import mm_bert
 from mm_bert.cli.main import COMMANDS
 from mm_bert.cli.option_groups import DECIMAL_MARK_NAMES, TASK_NAMES
 from mm_bert.data.tables.numbers import DECIMAL_MARKS
+from mm_bert.data.tables.table_files import read_rows
 from mm_bert.hub.loading import load_trained
 from mm_bert.libraries.carried_code import is_built_in
 from mm_bert.models.fields import FIELDS_BY_MODEL
@@ -58,6 +59,21 @@ def test_predict_scores_sentences_and_says_what_it_lacked(cli, trained):
     good, bad = (json.loads(line)["score"] for line in out.splitlines())
     assert status == 0 and good > bad
     assert "without audio and vision" in err
+
+
+def test_predict_reads_a_second_table_of_features_once(cli, trained, tmp_path, monkeypatch):
+    width, files_read = load_trained(str(trained))[1].feature_dims["audio"], []
+    (tmp_path / "clips.csv").write_text("id,text\na,the film was good\nb,the film was bad")
+    rows = [["id", *(f"f{n}" for n in range(width))], ["a", *["0.1"] * width], ["b", *["-0.2"] * width]]
+    (tmp_path / "voice.csv").write_text("\n".join(map(",".join, rows)))
+    monkeypatch.setattr(
+        "mm_bert.data.tables.feature_table.read_rows",
+        lambda file, *more: files_read.append(file.name) or read_rows(file, *more),
+    )
+    features = ["--features", f"audio={tmp_path / 'voice.csv'}", "--without", "vision", "--allow-unlike-features"]
+    status, out, _ = cli("predict", trained, tmp_path / "clips.csv", *features)
+    assert status == 0 and [json.loads(line)["id"] for line in out.splitlines()] == ["a", "b"]
+    assert files_read == ["voice.csv"]
 
 
 def test_a_table_of_stars_from_training_to_prediction(cli, backbone, reviews, tmp_path):

@@ -15,7 +15,7 @@ from ..feature_checks import require_extractors
 from ..prediction import Prediction
 from ..predictor import Predictor
 from ..scoring import ScoringOptions
-from ..sources import RecordingJob
+from .sources import RecordingJob
 
 FILES_AT_ONCE = 16
 LONG_FILE = 120  # seconds; such a file's own utterances keep the cores busy

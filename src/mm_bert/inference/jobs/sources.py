@@ -1,25 +1,28 @@
 """What `mm-bert predict` is given, as jobs: each recording by itself, and each table of features as one."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..data.corpus import SourceClip, recording_of
-from ..data.facts import DataFacts
-from ..data.loading import LOGGER, load_clips
-from ..data.options import read_options, require_effect
-from ..data.recognise import is_recordings_folder, read_source, tables_in
-from ..data.recordings import RECORDING_OPTIONS
-from ..data.sources import located
-from ..data.splits import check_ids
-from ..data.tables.feature_table import add_feature_tables
-from ..data.tables.table_files import TABLE_READERS
-from ..data.wholes import Wholes
-from ..errors import InputError, InputWarning
-from ..media.recording import Recording, contents_of, is_recording
-from ..media.sidecars import left_out_of
-from ..processing.processor import MMBertProcessor
+from ...data.access import Clips
+from ...data.corpus import SourceClip, recording_of
+from ...data.facts import DataFacts
+from ...data.loading import LOGGER, load_clips
+from ...data.options import load_each, read_options, require_effect
+from ...data.recognise import is_recordings_folder, read_source, tables_in
+from ...data.recordings import RECORDING_OPTIONS
+from ...data.sources import located
+from ...data.splits import check_ids
+from ...data.tables.feature_table import add_feature_tables
+from ...data.tables.table_files import TABLE_READERS
+from ...data.wholes import Wholes
+from ...errors import InputError, InputWarning
+from ...media.recording import Recording, contents_of, is_recording
+from ...media.sidecars import left_out_of
+from ...processing.processor import MMBertProcessor
 
 FILE_OPTIONS = ("channel", "skip_failed")  # the data options that a bare recording has a use for
 
@@ -43,8 +46,28 @@ class RecordingJob(NamedTuple):
 
 
 class ClipsJob(NamedTuple):
-    clips: Any
+    clips: Clips
     cells: list[dict[str, Any]]  # each one's row, where they come from one table
+
+
+type Job = RecordingJob | ClipsJob
+
+
+def jobs_for(
+    inputs: Sequence[str], texts: Sequence[str], processor: MMBertProcessor, options: Mapping[str, Any]
+) -> list[Job]:
+    """The jobs for files, folders and sentences. Under the data option `channel="each"`, each channel is a job."""
+    splits_channels = options.get("channel") == "each"
+    if splits_channels:
+        options = {name: value for name, value in options.items() if name != "channel"}
+    # A row of text can fail too, so --skip-failed suits any input.
+    by_input = load_each(partial(jobs_of, processor=processor), inputs, options, ["skip_failed"])
+    jobs: list[Job] = [job for some in by_input for job in some]
+    if splits_channels:
+        jobs = [each for job in jobs for each in (each_channel(job) if isinstance(job, RecordingJob) else [job])]
+    if texts:
+        jobs.append(ClipsJob([{"id": str(index), "text": text} for index, text in enumerate(texts)], []))
+    return jobs
 
 
 def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[RecordingJob] | list[ClipsJob]:
@@ -57,12 +80,13 @@ def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[Rec
     if len(tables) != 1 or not path.exists() or (path.is_dir() and any(path.glob("**/*.pkl"))):
         return [ClipsJob(load_clips(source, **options), [])]
     corpus = read_source(located(source), reading)
-    add_feature_tables(corpus, reading)
-    is_whole = set(processor.feature_dims) <= set(corpus.array_columns) and all(clip.text for clip in corpus.clips)
+    supplied = {*corpus.array_columns, *reading.features}
+    is_whole = set(processor.feature_dims) <= supplied and all(clip.text for clip in corpus.clips)
     if not corpus.lists_recordings or corpus.recordings_implied or is_whole:
         clips = load_clips(source, **options)
         cells = {clip.id: clip.cells for clip in corpus.clips}
         return [ClipsJob(clips, [cells.get(name, {}) for name in Wholes(clips).ids])]
+    add_feature_tables(corpus, reading)
     assert corpus.columns is not None
     corpus.columns.require_no_doubt("start", "end", "text")
     require_effect(reading, DataFacts(corpus.format, options_taken=[*corpus.options_taken, *RECORDING_OPTIONS]))
@@ -80,7 +104,7 @@ def _recordings_in(folder: Path, as_typed: str) -> dict[str, Path]:
 
 def each_channel(job: RecordingJob) -> list[RecordingJob]:
     """A transcript covers every side, so each is transcribed by itself."""
-    from ..media.extractor import channel_count  # it needs the media extra
+    from ...media.extractor import channel_count  # it needs the media extra
 
     try:
         count = channel_count(job.recording)

@@ -1,0 +1,104 @@
+"""Scores a list of jobs in order, and passes on each result as soon as it is ready."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from ...data.access import column_of
+from ...data.wholes import Wholes
+from ...errors import InputError, InputWarning, name_some
+from ..prediction import Prediction
+from ..predictor import Predictor
+from ..scoring import ScoringOptions
+from .journal import Journal
+from .planning import job_key, score_recordings
+from .result_rows import rows_of
+from .sources import ClipsJob, Job, RecordingJob
+
+
+@dataclass(kw_only=True)
+class JobRunner:
+    """Results go to the `journal` if there is one, and otherwise to `show`."""
+
+    predictor: Predictor
+    options: ScoringOptions
+    show: Callable[[Prediction], None]
+    journal: Journal | None = None
+    model_stamp: object = None  # a journal's rows are used again only while this stays the same
+    by_utterance: bool = False
+    skip_missing: bool = False
+    skip_failed: bool = False
+
+    def score(self, jobs: Sequence[Job]) -> list[Prediction]:
+        """Returns the predictions of the inputs that failed, except those that are to be skipped."""
+        failed = []
+        for are_recordings, run in groupby(jobs, lambda job: isinstance(job, RecordingJob)):
+            some: list[Any] = list(run)
+            if are_recordings:
+                failed += self._score_recordings(some, is_alone=len(jobs) == 1)
+            else:
+                for job in some:
+                    failed += self._score_clips(job)
+        return failed
+
+    def _score_clips(self, job: ClipsJob) -> list[Prediction]:
+        predictions, wholes = self.predictor(job.clips, **self.options | {"progress": True}), Wholes(job.clips)
+        texts = wholes.of_firsts(column_of(job.clips, "text"))
+        for prediction, text, cells in zip(predictions, texts, job.cells or [{}] * len(texts), strict=True):
+            self._report(
+                replace(prediction, text=text) if self.journal and not prediction.utterances else prediction, cells
+            )
+        return [each for each in predictions if each.scores is None and not self.skip_failed]
+
+    def _score_recordings(self, jobs: list[RecordingJob], is_alone: bool) -> list[Prediction]:
+        journal, failed = self.journal, []
+        settings = (self.model_stamp, self.options, self.by_utterance)
+        keys = [job_key(job, settings) if journal else "" for job in jobs]
+        finished = journal.finished if journal else {}
+        waiting = [job for job, key in zip(jobs, keys, strict=True) if key not in finished]
+        outcomes = score_recordings(self.predictor, waiting, self.options | {"progress": is_alone})
+        is_hidden = None if journal and not is_alone else True
+        for job, key in zip(tqdm(jobs, "Scoring", unit="file", disable=is_hidden), keys, strict=True):
+            if journal and key in finished:
+                journal.reuse(key)
+                continue
+            prediction, error = next(outcomes)
+            if error and not is_alone:
+                warnings.warn(str(error), InputWarning, stacklevel=1)
+            if error and not self._is_skipped(job):
+                failed.append(prediction)
+            if journal or not error:
+                self._report(prediction, job.cells, None if error else key)
+        return failed
+
+    def _is_skipped(self, job: RecordingJob) -> bool:
+        is_missing = job.recording.file is not None and not job.recording.file.is_file()
+        return self.skip_missing if is_missing else self.skip_failed
+
+    def _report(self, prediction: Prediction, cells: dict[str, Any], key: str | None = None) -> None:
+        if self.journal:
+            self.journal.add(rows_of(prediction, cells, self.by_utterance), key)
+        else:
+            self.show(prediction)
+
+
+def model_stamp(name: str, revision: str, language: str | None) -> object:
+    """Changes when another model is named, or when the model's folder is trained into again."""
+    weights = sorted(Path(name).glob("model*")) + sorted(Path(name).glob("adapter*"))
+    return name, revision, language, [file.stat().st_mtime_ns for file in weights]
+
+
+def require_no_failures(failed: Sequence[Prediction], jobs: Sequence[Job]) -> None:
+    if not failed:
+        return
+    inputs = sum(len(Wholes(job.clips).ids) if isinstance(job, ClipsJob) else 1 for job in jobs)
+    if inputs == 1:
+        raise InputError(failed[0].reason)
+    raise InputError(
+        f"{len(failed)} of {inputs} inputs could not be scored: {name_some([each.id for each in failed])}."
+    )
