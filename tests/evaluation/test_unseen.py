@@ -15,7 +15,7 @@ import mm_bert
 from mm_bert import InputError, InputWarning
 from mm_bert.data.access import column_of
 from mm_bert.data.corpora.standard import STANDARD_SIZES
-from mm_bert.data.loading import open_source
+from mm_bert.data.loading import join_splits, open_source
 from mm_bert.evaluation.unseen import choose_clips
 from mm_bert.hub.loading import load_trained
 
@@ -85,9 +85,10 @@ def test_a_changed_table_is_scored_without_its_training_clips(
     numbers = list(range(80 + new_rows))
     order.shuffle(numbers)
     rows = [row | (edits[n](row) if n in edits else {}) for n, row in zip(numbers, rows_of(numbers), strict=True)]
-    data, facts = open_source(saved(rows, tmp_path_factory.mktemp("t") / f"table.{suffix}", layout))
-    chosen = choose_clips(mm_bert.MMBertProcessor.from_pretrained(model), data, facts, None, None)
-    scored, unseen = {numbers[position] for position in chosen.positions}, tested | set(range(80, 80 + new_rows))
+    data, _ = open_source(saved(rows, tmp_path_factory.mktemp("t") / f"table.{suffix}", layout))
+    chosen = choose_clips(mm_bert.MMBertProcessor.from_pretrained(model), join_splits(data), str(model), splits=data)
+    scored = {numbers[position] for position in column_of(chosen.clips, "position")}
+    unseen = tested | set(range(80, 80 + new_rows))
     assert scored <= unseen
     assert len(unseen - scored) <= len(edits), "only an edit may cost a clip"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..data.access import subset
+from ..data.access import Clips
 from ..data.facts import DataFacts
 from ..data.labels import scoring_target
 from ..data.loading import join_splits, open_source, require_label_column
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"The model's task is {model.config.target.task!r}, and --task cannot change it.")
     trained_on = training_data_of(arguments.model, arguments.revision)
 
-    def target_for(facts: DataFacts, clips: Any) -> Target:
+    def target_for(facts: DataFacts, clips: Clips) -> Target:
         require_label_column(facts)
         return scoring_target(model.config.target, facts, clips, getattr(arguments, "label_range", None))
 
@@ -66,13 +66,12 @@ def run(arguments: argparse.Namespace) -> None:
     [(data, facts)] = load_each(load, [source], options, [] if "split_seed" in arguments else ["split_seed"])
     facts.warn()
     everything = join_splits(data)
-    chosen = choose_clips(processor, data, facts, asked, trained_on.get("test_fingerprint"))
+    chosen = choose_clips(processor, everything, arguments.model, arguments.revision, splits=data, asked=asked)
     scoring = ScoringOptions(
         without=arguments.without, allow_unlike_features=arguments.allow_unlike_features, progress=True
     )
-    clips = subset(everything, chosen.positions)
     target = target_for(facts, everything)
-    report = report_on(model, processor, clips, target, scoring, arguments.reliance, arguments.robustness)
+    report = report_on(model, processor, chosen.clips, target, scoring, arguments.reliance, arguments.robustness)
     report["left_out"] = chosen.left_out
     predictions = report.pop("predictions")
     if arguments.predictions:

@@ -7,13 +7,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..data.access import column_of, groups_of, subset
+from ..data.access import Clips, column_of, groups_of
 from ..data.facts import recorded_facts
 from ..data.labels import encoded_labels, scoring_target
-from ..data.seen.clips import LEARNT_FROM
 from ..data.wholes import Wholes
-from ..errors import InputError, InputWarning
-from ..hub.loading import training_data_of
+from ..errors import InputWarning
 from ..inference.feature_checks import check_features
 from ..inference.scoring import ScoringOptions, predict
 from ..models.modeling import MMBertPreTrainedModel
@@ -22,7 +20,7 @@ from ..targets.base import Target
 from .damage import Damaged, damages
 from .intervals import GroupBootstrap, Resampled
 from .shuffling import Shuffled
-from .unseen import NO_HASHES, fingerprint_of, unseen_among
+from .unseen import choose_clips
 
 DAMAGE_LEVELS = (0.1, 0.25, 0.5, 0.75, 1.0)
 
@@ -30,7 +28,7 @@ DAMAGE_LEVELS = (0.1, 0.25, 0.5, 0.75, 1.0)
 def evaluate(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
-    clips: Any,
+    clips: Clips,
     *,
     include_seen: bool = False,
     label_range: Sequence[float] | None = None,
@@ -46,7 +44,7 @@ def evaluate(
     """
     check_features(processor, clips, options.get("without", ()))
     target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
-    clips = _clips_to_score(model, processor, clips, include_seen)
+    clips = choose_clips(processor, clips, model.name_or_path, include_seen=include_seen).clips
     wholes = Wholes(clips)
     labels = encoded_labels(clips, target)[wholes.firsts]
     metrics = target.all_metrics(wholes.scores(_scores(model, processor, clips, target, options)), labels)
@@ -57,7 +55,7 @@ def evaluate(
 def evaluate_in_detail(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
-    clips: Any,
+    clips: Clips,
     *,
     reliance: bool = False,
     robustness: bool = False,
@@ -72,31 +70,13 @@ def evaluate_in_detail(
     """
     check_features(processor, clips, options.get("without", ()))
     target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
-    chosen = _clips_to_score(model, processor, clips, include_seen)
-    report = report_on(model, processor, chosen, target, options, reliance=reliance, robustness=robustness)
-    return report | {"left_out": len(clips) - len(chosen)}
-
-
-def _clips_to_score(model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, include_seen: bool) -> Any:
-    if include_seen or _is_named_training_split(clips):
-        return clips
-    if processor.seen_clips is not None:
-        return subset(clips, unseen_among(processor, clips).positions)
-    facts = recorded_facts(clips)
-    if facts and facts.splits_drawn and model.name_or_path:
-        trained_on = training_data_of(model.name_or_path)
-        if trained_on.get("test_fingerprint") != fingerprint_of(clips):
-            raise InputError(NO_HASHES)
-    return clips
-
-
-def _is_named_training_split(clips: Any) -> bool:
-    """`datasets` also calls every unsplit dataset "train", so only the name that `load_dataset` gave counts."""
-    return recorded_facts(clips) is not None and str(clips.split) in LEARNT_FROM
+    chosen = choose_clips(processor, clips, model.name_or_path, include_seen=include_seen)
+    report = report_on(model, processor, chosen.clips, target, options, reliance=reliance, robustness=robustness)
+    return report | {"left_out": chosen.left_out}
 
 
 def _scores(
-    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Any, target: Target, options: ScoringOptions
+    model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Clips, target: Target, options: ScoringOptions
 ) -> np.ndarray:
     return model.config.target.moved_to(target, predict(model, processor, clips, **options))
 
@@ -109,7 +89,7 @@ def _warn_of_no_skill(target: Target, metrics: dict[str, Any], labels: np.ndarra
 def report_on(
     model: MMBertPreTrainedModel,
     processor: MMBertProcessor,
-    clips: Any,
+    clips: Clips,
     target: Target,
     options: ScoringOptions,
     reliance: bool,
@@ -127,7 +107,7 @@ def report_on(
     report |= {"clips": len(labels), "groups": bootstrap.groups}
     used = [name for name in processor.feature_dims if name not in options.get("without", ())]
 
-    def change_with(altered: Any) -> dict[str, Any]:
+    def change_with(altered: Clips) -> dict[str, Any]:
         others = _scores(model, processor, altered, target, options | {"allow_unlike_features": True})
         return _change(bootstrap, scored, bootstrap.score([wholes.scores(others)]))
 

@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..data.access import column_of, iter_clips
-from ..data.facts import DataFacts, recorded_facts
-from ..data.loading import join_splits
-from ..data.seen.clips import SeenClips, with_their_groups
+from ..data.access import Clips, Splits, column_of, iter_clips, subset
+from ..data.facts import recorded_facts
+from ..data.seen.clips import LEARNT_FROM, SeenClips, with_their_groups
 from ..data.seen.marks import digest, marks_of
 from ..errors import InputError, InputWarning
+from ..hub.loading import training_data_of
 from ..processing.processor import MMBertProcessor
 
 NO_HASHES = (
@@ -20,28 +20,73 @@ NO_HASHES = (
 )
 
 
-class Unseen(NamedTuple):
-    positions: list[int]  # of the clips to score
+class ChosenClips(NamedTuple):
+    clips: Clips
     left_out: int
 
 
-def fingerprint_of(clips: Any) -> str:
+def choose_clips(
+    processor: MMBertProcessor,
+    clips: Clips,
+    model_name: str,
+    revision: str = "main",
+    *,
+    include_seen: bool = False,
+    splits: Splits | None = None,
+    asked: str | None = None,
+) -> ChosenClips:
+    """The clips to score, for the command `evaluate` and for the functions alike.
+
+    Args:
+        model_name: the folder or Hub id that the model came from, or "" for a model that was never saved.
+        include_seen: score every clip, whatever the model has seen.
+        splits: where `clips` is a whole source, its splits. The test split is then the default, unless it was drawn.
+        asked: the one of `splits` that the user named, or "all".
+    """
+    if include_seen or (splits is None and _is_named_training_split(clips)):
+        return ChosenClips(clips, 0)
+    facts = recorded_facts(clips)
+    is_unsplit = bool(facts and facts.splits_drawn)
+    split = asked or ("all" if is_unsplit else "test")
+    # A drawn split is not the one that the model was tested on, once the table has changed.
+    keeps_seen = asked is not None and not (asked == "test" and is_unsplit)
+    if processor.seen_clips is None and is_unsplit and not keeps_seen and model_name:
+        # Such a model can only recognise its own test split, unchanged.
+        split, tested = "test", clips if splits is None else splits.get("test", [])
+        if fingerprint_of(tested) != training_data_of(model_name, revision).get("test_fingerprint"):
+            raise InputError(NO_HASHES)
+    positions = range(len(clips)) if splits is None or split == "all" else _positions_of(split, splits)
+    if processor.seen_clips is None:
+        return ChosenClips(subset(clips, positions), 0)
+    return _without_seen(SeenClips.of(processor), clips, np.array(positions), is_unsplit, keeps_seen)
+
+
+def fingerprint_of(clips: Clips) -> str:
     """Of a whole split. It is published with the model, since it confirms no guess at a single clip."""
     return digest(sorted(map(str, zip(*(column_of(clips, name) for name in ("id", "text", "label")), strict=True))))
 
 
-def unseen_among(
-    processor: MMBertProcessor, clips: Any, candidates: Sequence[int] | None = None, include_seen: bool = False
-) -> Unseen:
-    """Of the `candidates` among `clips`, those that the model has not seen. Warns of what it leaves out or lets in."""
-    seen, marks, facts = SeenClips.of(processor), marks_of(iter_clips(clips)), recorded_facts(clips)
-    positions = np.arange(len(marks)) if candidates is None else np.array(candidates)
-    is_unsplit = bool(facts and facts.splits_drawn)
+def _is_named_training_split(clips: Clips) -> bool:
+    """`datasets` also calls every unsplit dataset "train", so only the name that `load_dataset` gave counts."""
+    return recorded_facts(clips) is not None and str(getattr(clips, "split", None)) in LEARNT_FROM
+
+
+def _positions_of(split: str, splits: Splits) -> Sequence[int]:
+    if split not in splits:
+        raise InputError(f"The data has no {split} split. Choose one with --split: {', '.join(splits)} or all.")
+    return column_of(splits[split], "position")
+
+
+def _without_seen(
+    seen: SeenClips, clips: Clips, positions: np.ndarray, is_unsplit: bool, keeps_seen: bool
+) -> ChosenClips:
+    """The clips at `positions`, less the seen ones unless it `keeps_seen`. Warns of what it leaves out or lets in."""
+    marks = marks_of(iter_clips(clips))
     is_seen = seen.copies_among(marks)
     if is_unsplit:  # as in a drawn split, a speaker of the training table is on one side only
         is_seen = with_their_groups(is_seen, marks)
     count, messages = int(is_seen[positions].sum()), []
-    if include_seen and count:
+    if keeps_seen and count:
         messages.append(f"The model was trained or validated on {count} of these {len(positions)} clips.")
     elif count == len(positions):
         raise InputError(
@@ -59,22 +104,6 @@ def unseen_among(
     if seen.splits and not seen.is_complete:
         messages.append("The model started from one that did not know its own clips, so those cannot be left out.")
     for message in messages:
-        warnings.warn(message, InputWarning, stacklevel=3)
-    return Unseen(positions.tolist(), 0) if include_seen else Unseen(unseen.tolist(), count)
-
-
-def choose_clips(
-    processor: MMBertProcessor, data: Any, facts: DataFacts, asked: str | None, test_fingerprint: str | None
-) -> Unseen:
-    """Which of a source's clips to score, by their positions. `asked` is a split, "all", or None for the default."""
-    split = asked or ("all" if facts.splits_drawn else "test")
-    # A drawn split is not the one that the model was tested on, once the table has changed.
-    include_seen = asked is not None and not (asked == "test" and facts.splits_drawn)
-    if processor.seen_clips is None and facts.splits_drawn and not include_seen:
-        if "test" not in data or fingerprint_of(data["test"]) != test_fingerprint:
-            raise InputError(NO_HASHES)
-        split = "test"
-    if split != "all" and split not in data:
-        raise InputError(f"The data has no {split} split. Choose one with --split: {', '.join(data)} or all.")
-    candidates = None if split == "all" else column_of(data[split], "position")
-    return unseen_among(processor, join_splits(data), candidates, include_seen)
+        warnings.warn(message, InputWarning, stacklevel=4)
+    chosen = positions if keeps_seen else unseen
+    return ChosenClips(subset(clips, chosen.tolist()), len(positions) - len(chosen))
