@@ -90,7 +90,8 @@ def test_a_changed_table_is_scored_without_its_training_clips(
     scored = {numbers[position] for position in column_of(chosen.clips, "position")}
     unseen = tested | set(range(80, 80 + new_rows))
     assert scored <= unseen
-    assert len(unseen - scored) <= len(edits), "only an edit may cost a clip"
+    cost_of_an_edit = 4 if layout == "speakers" else 1  # a doubtful clip takes the rest of its speaker's with it
+    assert len(unseen - scored) <= cost_of_an_edit * len(edits), "only an edit may cost a clip"
 
 
 def test_the_command_and_a_saved_pipeline_give_the_true_figure_after_an_edit(runs, cli, tmp_path):
