@@ -1,6 +1,7 @@
 """The architecture settings of each built-in model. A model's config inherits them from its class here.
 
 They stand apart from the configs so that the command can list them without importing transformers.
+Each config gets its `__init__` and `__repr__` from transformers.
 """
 
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from ..settings import setting
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class SharedFields:
     loss: str = setting("auto", "for numbers; auto is l1 for one, and mse for several", choices=("auto", "l1", "mse"))
     class_balance: float | None = setting(
@@ -26,13 +27,13 @@ class SharedFields:
     modality_dropout: float = setting(0.1, "how often training hides a clip's audio, or vision", at_least=0, below=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class WordShiftFields(SharedFields):
     shift_limit: float = setting(0.2, "the papers' lambda: a shift's greatest length, over its word's", at_least=1e-6)
     fusion_dropout: float = setting(0.0, "dropout in the fusion block", at_least=0, below=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class CHFNFields(WordShiftFields):
     """The paper gives no values for these."""
 
@@ -44,7 +45,7 @@ class CHFNFields(WordShiftFields):
     vision_kernel_size: int | None = setting(None, "CHFN's kernel size for vision alone", at_least=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class CMBertFields(SharedFields):
     fusion_size: int = setting(64, "the width in which the modalities are joined", at_least=1)
     kernel_size: int = setting(3, "kernel size of the convolutions over time", at_least=1)
@@ -57,30 +58,30 @@ class CMBertFields(SharedFields):
     attention_dropout: float = setting(0.0, "dropout on the fused attention", at_least=0, below=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class BaselineFields(SharedFields):
     fusion_size: int = setting(128, "the width in which the modalities are joined", at_least=1)
     fusion_dropout: float = setting(0.1, "dropout in the fusion block", at_least=0, below=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class TFNFields(BaselineFields):
     text_size: int = setting(64, "the width of the text's embedding", at_least=1)
     feature_size: int = setting(32, "the width of each modality's embedding", at_least=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class LMFFields(TFNFields):
     rank: int = setting(4, "the rank of the weight tensor", at_least=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class MFNFields(BaselineFields):
     text_size: int = setting(64, "the width of the text's embedding", at_least=1)
     lstm_size: int = setting(32, "hidden size of each modality's LSTM", at_least=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class MulTFields(BaselineFields):
     fusion_size: int = setting(40, "the width in which the modalities are joined", at_least=1)
     fusion_layers: int = setting(4, "the blocks of each transformer in the fusion", at_least=1)
@@ -88,7 +89,7 @@ class MulTFields(BaselineFields):
     kernel_size: int = setting(3, "kernel size of the convolutions over time", at_least=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class MISAFields(BaselineFields):
     """The losses' weights are the paper's for MOSI."""
 
@@ -98,13 +99,13 @@ class MISAFields(BaselineFields):
     reconstruction_weight: float = setting(1.0, "the weight of the loss that rebuilds each modality", at_least=0)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class SelfMMFields(BaselineFields):
     lstm_size: int = setting(32, "hidden size of each modality's LSTM", at_least=1)
     feature_size: int = setting(32, "the width of each modality's embedding", at_least=1)
 
 
-@dataclass(kw_only=True, repr=False)
+@dataclass(init=False, repr=False, kw_only=True)
 class MMIMFields(BaselineFields):
     lstm_size: int = setting(32, "hidden size of each modality's LSTM", at_least=1)
     contrastive_weight: float = setting(0.1, "the weight of the loss between the fusion and each modality", at_least=0)
