@@ -1,11 +1,11 @@
-"""Score a trained model against labelled data."""
+"""Runs `mm-bert evaluate`."""
 
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..data.access import subset
+from ..data.access import Clips
 from ..data.facts import DataFacts
 from ..data.labels import scoring_target
 from ..data.loading import join_splits, open_source, require_label_column
@@ -23,38 +23,15 @@ from ..hub.loading import training_data_of
 from ..inference.scoring import ScoringOptions
 from ..targets.base import Target
 from .options import (
-    add_data_options,
-    add_data_source,
-    add_model_options,
     data_source,
     given,
     load_model,
     loading_options,
 )
+from .parser import PLOT_FILE
 from .printing import print_tables
 
-PLOT_FILE = Path("robustness.png")
 RELIES = {True: "the model relies on it", False: "no clear reliance"}
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_options(parser)
-    add_data_source(parser)
-    parser.add_argument(
-        "--split",
-        help="train, validation, test or all (default: test, or all if unsplit, less the clips that were seen)",
-    )
-    parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
-    parser.add_argument("--reliance", action="store_true", help="also score with each modality shuffled between clips")
-    parser.add_argument(
-        "--robustness", action="store_true", help="also score with dropped frames, noise, no modality and wrong words"
-    )
-    parser.add_argument("--plot", type=Path, metavar="FILE", help=f"the .png for those curves (default: {PLOT_FILE})")
-    parser.add_argument(
-        "--predictions", type=Path, metavar="FILE", help="write each clip's score, as .csv, .xlsx or .jsonl"
-    )
-    parser.add_argument("--overwrite", action="store_true", help="replace those files if an earlier run wrote them")
-    add_data_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -78,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"The model's task is {model.config.target.task!r}, and --task cannot change it.")
     trained_on = training_data_of(arguments.model, arguments.revision)
 
-    def target_for(facts: DataFacts, clips: Any) -> Target:
+    def target_for(facts: DataFacts, clips: Clips) -> Target:
         require_label_column(facts)
         return scoring_target(model.config.target, facts, clips, getattr(arguments, "label_range", None))
 
@@ -89,13 +66,12 @@ def run(arguments: argparse.Namespace) -> None:
     [(data, facts)] = load_each(load, [source], options, [] if "split_seed" in arguments else ["split_seed"])
     facts.warn()
     everything = join_splits(data)
-    chosen = choose_clips(processor, data, facts, asked, trained_on.get("test_fingerprint"))
+    chosen = choose_clips(processor, everything, arguments.model, arguments.revision, splits=data, asked=asked)
     scoring = ScoringOptions(
         without=arguments.without, allow_unlike_features=arguments.allow_unlike_features, progress=True
     )
-    clips = subset(everything, chosen.positions)
     target = target_for(facts, everything)
-    report = report_on(model, processor, clips, target, scoring, arguments.reliance, arguments.robustness)
+    report = report_on(model, processor, chosen.clips, target, scoring, arguments.reliance, arguments.robustness)
     report["left_out"] = chosen.left_out
     predictions = report.pop("predictions")
     if arguments.predictions:
