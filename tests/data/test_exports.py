@@ -1,6 +1,7 @@
 """Tables that other programs wrote, and tables of our own scores."""
 
 import json
+import re
 import warnings
 
 import pandas as pd
@@ -78,7 +79,7 @@ def test_a_column_of_any_name_or_an_index_may_name_the_video(header):
 
 
 def test_a_stray_id_does_not_hide_the_videos(written):
-    assert [clip.group for clip in read(written("id,text\nv[0],a\nv[1],b\nTotal,")).clips] == ["v", "v", "Total"]
+    assert [clip.group for clip in read(written("id,text\nv[0],a\nv[1],b\nextra,c")).clips] == ["v", "v", "extra"]
 
 
 def test_ids_that_may_name_a_speaker_get_a_question_whose_answers_work(written):
@@ -363,3 +364,36 @@ def test_iemocaps_labelled_turns():
     with pytest.warns(InputWarning, match="2659 of 10039 clips have no label"):
         data = load_dataset(REAL_DATA / "iemocap/clips.csv")
     assert data.num_rows == {"train": 5112, "validation": 646, "test": 1622}
+
+
+RATED = [["a", "good", 3], ["b", "bad", -1], ["c", "fine", 0]]
+
+
+@pytest.mark.parametrize(
+    "last_rows",
+    [
+        [["Total", None, 2]],
+        [[None, "Grand total", 1]],
+        [[None, None, 2]],
+        [["Average:", None, 0.7]],
+        [[None, "Average", 0.67], [None, "Max", 3]],
+        [["TOTAL", None, "positive"]],
+    ],
+)
+def test_a_row_of_totals_is_no_clip(saved, last_rows):
+    corpus = read(saved([dict(zip(["id", "text", "label"], row, strict=True)) for row in RATED + last_rows]))
+    assert [clip.label for clip in corpus.clips] == [3, -1, 0]
+    assert re.search("sum up the others, and are left out: '(line|row) 5'", corpus.notes[0])
+
+
+@pytest.mark.parametrize("last_row", ["Average,0", ",3", "Total rubbish,2", "2,2"])
+def test_a_last_clip_is_not_taken_for_totals(written, last_row):
+    assert len(read(written(f"text,label\ngood,3\nbad,-1\nfine,0\n{last_row}")).clips) == 4
+
+
+def test_evaluate_never_scores_against_what_training_took_for_no_label(written, backbone, tmp_path, cli):
+    table = written("text,label\n" + "\n".join(f"good {n},{['calm', 'sad', 'other'][n % 3]}" for n in range(30)))
+    mm_bert.train(table, tmp_path / "model", backbone=backbone, no_label=["other"], **QUICK)
+    status, out, err = cli("evaluate", tmp_path / "model", table)
+    assert (status, out) == (1, "") and "'other'" in err
+    assert cli("evaluate", tmp_path / "model", table, "--no-label", "other")[0] == 0

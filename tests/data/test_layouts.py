@@ -40,6 +40,13 @@ def labels_and_groups(source, **options):
         ([f"TESS data/{name}" for name in TESS], ["angry", "sad"]),
         (RAVDESS, ["04", "05"]),
         ([name.replace("Actor_0", "100") for name in RAVDESS], ["04", "05"]),
+        *(
+            (
+                [name.replace("Actor_01", a).replace("Actor_02", b).replace("Actor_03", c) for name in RAVDESS],
+                ["04", "05"],
+            )
+            for a, b, c in [("anna", "Joy", "tom"), ("Priya Example", "olga_k", "Zorvath")]
+        ),
         ([f"{mood}-{who}/1.wav" for who in SPEAKERS for mood in ("angry", "sad")], ["angry", "sad"]),
         ([f"{who}/{mood}/1.wav" for who in SPEAKERS for mood in ("Angry", "Sad")], ["Angry", "Sad"]),
         ([f"AudioWAV/{who}_DFA_{mood}_XX.wav" for who in (1, 2, 3) for mood in ("ANG", "SAD")], ["ANG", "SAD"]),
@@ -55,7 +62,11 @@ def test_speakers_are_not_taken_for_classes_and_the_suggested_patterns_work(tmp_
 
 
 @pytest.mark.parametrize(
-    "classes", [["angry", "very_happy"], ["1", "2"], ["level_1", "level_2"], ["test_anxiety", "train_noise"]]
+    "classes",
+    [
+        *(["angry", "very_happy"], ["1", "2"], ["level_1", "level_2"], ["test_anxiety", "train_noise"]),
+        *(["joy", "love", "sad"], ["ironic", "sincere"], ["agent", "customer"], ["female", "male"]),
+    ],
 )
 def test_folders_that_are_classes_get_no_question(tmp_path, classes):
     tree(tmp_path, [f"download/{name}/{who}/a.wav" for name in classes for who in SPEAKERS])

@@ -7,7 +7,8 @@ from itertools import count
 
 import pytest
 
-from mm_bert import InputError, InputWarning
+from mm_bert import InputError, InputWarning, load_clips
+from mm_bert.data.recognise import tables_in
 from mm_bert.media.sidecars import read_sidecars
 from mm_bert.media.subtitles import read_cues
 
@@ -58,6 +59,15 @@ def said(cues):
         ["Room Service: terrible.", "Front Desk: rude, and slow."],
         ["Honestly: I hated it.", "We stayed a week.", "Seriously: I did."],
         ["We came at 10:30.", "The worst part: The bed.", "It broke.", "Warning: Do not go.", "We left."],
+        ["Awful: The food.", "Great: The view.", "Dirty: The room."],
+        ["Awful: The food."] * 12,
+        ["Good: The food.", "Bad: The room.", "Good: The view.", "Bad: The price."],
+        ["Love: The view.", "Hate: The bed."],
+        ["Joy: The view.", "Anger: The bill.", "Disgust: The bath."],
+        ["Very Bad: The food.", "Room Service: Terrible."],
+        ["AWFUL: THE FOOD.", "GREAT: THE VIEW."],
+        ["Schrecklich: Das Essen.", "Wunderbar: Die Aussicht."],
+        ["糟糕：食物。", "很棒：风景。"],
         ["AWFUL: the food.", "GREAT: the view."],
         ["I <3 it (which is rare), and 2 < 3 > 1.", "The BBC (UK) & R&D --> good", "-5 degrees", "42"],
     ],
@@ -80,6 +90,9 @@ def test_words_stay_words(read, texts):
         [("Anna", "Hello."), *[(None, f"Part {n}.") for n in range(4)], ("Bob", "Yes.")],
         [(None, "Who is it?"), ("ANNA", "It is me."), (None, "Oh."), (None, "Come in."), ("BOB", "And me.")],
         [("王伟", "你好。"), ("李娜", "很好。")],
+        [("Anna", "Hello."), (None, "Awful: The food."), ("Bob", "Yes.")],
+        [("Q", "How was it?"), ("A", "Awful.")],
+        [("Zorvath", "Yes."), ("Quillop", "No.")] * 10,
         [("Speaker 1", "well, no.")],
     ],
 )  # fmt: skip
@@ -181,7 +194,7 @@ def test_all_spoken_words_come_out_once_and_in_order(tmp_path, seed):
         words = [
             f"{chance.choice(['café', 'isn’t', 'a&b', 'bad'])}{next(numbers)}" for _ in range(chance.randint(1, 6))
         ]
-        words = f"{chance.choice(['Awful: the', 'Well,', 'I', 'So'])} {' '.join(words)}.".split()
+        words = f"{chance.choice(['Awful: the', 'Great: The', 'Well,', 'I', 'So'])} {' '.join(words)}.".split()
         spoken += words
         name = chance.choice(["Joy Example", "Élodie", "ana de souza", "Sample, Tom (he/him)"])
         text = html.escape(" ".join(words))
@@ -263,3 +276,33 @@ def test_a_damaged_sidecar_is_named(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=message):
         read_sidecars(tmp_path / "call.wav", "en")
+
+
+@pytest.mark.parametrize(("encoding", "newline"), SAVED_AS[:3])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("call.tsv", 'start\tend\ttext\n100\t2000\t"Lovely", no.\n2500\t4000\tIt leaked.\n'),
+        ("call.csv", 'start,end,text\n100,2000,"""Lovely"", no."\n2500,4000," It leaked."\n'),
+        ("call.csv", 'start,end,text\n0.1,2,"""Lovely"", no."\n2.5,4,It leaked.\n'),
+    ],
+)
+def test_whispers_table_is_a_transcript_and_not_the_folders_table(tmp_path, name, content, encoding, newline):
+    (tmp_path / "call.wav").touch()
+    (tmp_path / name).write_text(content, encoding, newline=newline)
+    cues = read_sidecars(tmp_path / "call.wav", "en").cues
+    assert cues == [(0.1, 2, '"Lovely", no.', None), (2.5, 4, "It leaked.", None)] and tables_in(tmp_path) == []
+
+    (tmp_path / name).write_text("start,end,text,label\n0,1,good,1")
+    assert read_sidecars(tmp_path / "call.wav", "en").cues == [] and tables_in(tmp_path) == [tmp_path / name]
+
+
+def test_whisperxs_json_can_be_the_input_itself(tmp_path):
+    words = [{"word": "Lovely.", "start": 0.1, "end": 2, "score": 0.9}]
+    segments = [
+        {"start": 0.1, "end": 2, "text": " Lovely.", "speaker": "S0", "words": words},
+        {"start": 2.5, "end": 4, "text": " It leaked.", "words": []},
+    ]
+    (tmp_path / "call.json").write_text(json.dumps({"segments": segments, "word_segments": words}))
+    clips = load_clips(tmp_path / "call.json")
+    assert [(clip["group"], clip["text"]) for clip in clips] == [("S0", "Lovely."), ("unknown", "It leaked.")]

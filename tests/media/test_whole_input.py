@@ -183,6 +183,9 @@ def test_training_reads_a_linked_class_and_names_what_is_left_out(tmp_path, extr
     with pytest.warns(InputWarning, match="1 item"):
         assert mm_bert.load_clips(tmp_path / "calls", **load)["text"][0] == "added later"
     assert len(media_files_in(tmp_path / "calls")) == 2
+    (tmp_path / "calls/calm/later.doc").write_bytes(b"no sound")
+    with pytest.warns(InputWarning, match="2 items.*'calm/later.doc'"):
+        mm_bert.load_clips(tmp_path / "calls", **load)
 
 
 def test_a_row_that_lasts_no_time_fails_alone(tmp_path, predict):
@@ -219,6 +222,9 @@ def test_a_cue_at_the_very_end_is_scored_and_empty_subtitles_are_named(tmp_path,
     call = write_recording(tmp_path / "call.wav", SPEECH[:32000], rate=8000)
     (tmp_path / "call.vtt").write_text("WEBVTT\n\n00:01.900 --> 00:05.000\ngood\n\n00:02.200 --> 00:03.000\nbad")
     assert [each.text for each in model(call)[0].utterances] == ["good", "bad"]
+    (tmp_path / "call.vtt").write_text("WEBVTT\n\n01:00.000 --> 01:02.000\ngood")
+    with pytest.raises(InputError, match="goes on to 62 s.*lasts 2 s"):
+        model(call)
     (tmp_path / "call.vtt").write_text("WEBVTT\n")
     with pytest.warns(InputWarning, match="holds no spoken words"):
         assert model(call)[0].utterances[0].text

@@ -54,6 +54,7 @@ def test_a_bad_upload_is_told_its_fault(client, video, tmp_path, kept):
         (413, "limit of 5 MB"): upload(client, tmp_path / "huge.wav"),
         (413, "limit of 0.5"): upload(client, tmp_path / "long.flac"),
         (422, "start:"): upload(client, video, start="soon"),
+        (422, "only 0.4 ms from 1 s on"): upload(client, video, start="1", end="1.0004", text="good"),
         (422, "path:"): upload(client, video, path=str(video)),
         (422, "field 'file'"): client.post("/predict", files={"other": b"x"}),
         (400, "boundary"): client.post("/predict", headers={"Content-Type": "multipart/form-data"}),

@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from ..errors import InputError
 from ..files.outputs import naming_full_disk, replacing
-from ..media.recording import is_media_file, media_files_in
+from ..media.recording import contents_of, is_media_file
 from .builder import ClipBuilder
 from .cache_folder import cache_folder
 from .corpus import Corpus, FileOptions, ReadOptions
@@ -85,8 +85,8 @@ def _stamp(files: Iterable[Path]) -> str:
     """Changes with the files, and with the code that reads them."""
     digest = xxhash.xxh3_64(_code_stamp())
     for file in files:
-        if file.name == ANY_RECORDING:
-            digest.update(str(media_files_in(file.parent)).encode(errors="replace"))
+        if file.name == ANY_RECORDING:  # with the files that are left out, since a note names them
+            digest.update(str(contents_of(file.parent)).encode(errors="replace"))
             continue
         if file.name == ANY_MEDIA_NAME:
             digest.update(str(list(files_under([file.parent]))).encode(errors="replace"))

@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import InputError, name_some
 from ..files.results import is_results_file
 from ..media.recording import media_files_in
-from ..media.subtitles import SUBTITLE_SUFFIXES
+from ..media.subtitles import SEGMENT_SUFFIXES, SUBTITLE_SUFFIXES, holds_segments
 from .corpora.clip_lists import is_clip_list, read_clip_lists
 from .corpora.cm_bert_folder import find_text_folder, read_cm_bert_folder
 from .corpora.csd import read_csd_folder
@@ -99,11 +99,16 @@ def _read_folder(folder: Path, options: ReadOptions, transcripts: Transcripts) -
 
 
 def tables_in(folder: Path) -> list[Path]:
-    """Beside recordings, a .txt, .json or subtitle file is a sidecar, and a file of scores is an output."""
+    """Beside recordings, notes and transcripts are no tables. Nor is a file of scores, which is an output."""
     files = sorted(file for file in folder.iterdir() if file.suffix.lower() in TABLE_READERS and file.name[0] != ".")
     files = [file for file in files if not is_results_file(file)]
-    plain_tables = [file for file in files if file.suffix.lower() not in (".txt", ".json", *SUBTITLE_SUFFIXES)]
+    plain_tables = [file for file in files if not _may_be_sidecar(file)]
     return plain_tables if files != plain_tables and media_files_in(folder) else files
+
+
+def _may_be_sidecar(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    return suffix in (".txt", ".json", *SUBTITLE_SUFFIXES) or (suffix in SEGMENT_SUFFIXES and holds_segments(file))
 
 
 def is_recordings_folder(folder: Path) -> bool:

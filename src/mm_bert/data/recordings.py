@@ -53,9 +53,10 @@ def plan_extraction(corpus: Corpus, options: ReadOptions) -> list[str] | None:
             corpus.notes.append(f"Only the text is loaded, because {problem} Use --skip-missing to load the others.")
             return None
         rest = ",".join(["text", *(name for name in MODALITIES if name in corpus.array_columns)])
+        or_text = f" or --modalities {rest}" if all(clip.text for clip in missing) else ""
         raise InputError(
-            f"{problem} Add the files, or name their folder with --recordings. To do without them, use --skip-missing "
-            f"or --modalities {rest}."
+            f"{problem} Add the files, or name their folder with --recordings. To do without them, use "
+            f"--skip-missing{or_text}."
         )
     _leave_out(corpus, missing, "their files are missing")
     return modalities

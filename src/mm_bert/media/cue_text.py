@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .captions import Line
+from .people import may_be_person
 
 NEW_SPEAKER = re.compile(r"(>>+|[-\N{EN DASH}\N{EM DASH}](?![\d-]))?\s*")
 LABEL = re.compile(
@@ -14,6 +15,7 @@ LABEL = re.compile(
 )
 NUMBERED_SPEAKER = re.compile(r"(?:speaker|spk)[ _-]?(?:\d+|[a-z]\b)", re.IGNORECASE)
 MOST_NAME_WORDS = 6
+REGULAR_TURNS = 10  # of each of two labels, to be speakers though neither is a known name
 BRACKETS = re.compile(r"\[[^\[\]]*\]|【[^【】]*】|[♪♫]")
 PARENTHESES = re.compile(r"[(\N{FULLWIDTH LEFT PARENTHESIS}]([^()]*?)[)\N{FULLWIDTH RIGHT PARENTHESIS}]")
 SOUND = re.compile(r"(?!I\b)[^\W\d]+(?:[ -][^\W\d]+){0,2}")  # up to three words, with no punctuation
@@ -90,7 +92,7 @@ def _speakers(captions: list[list[_Labelled]]) -> set[str]:
     trusted = [label for label in opened if label in plausible | sure]
     is_evident = len(trusted) > max(1, len(captions) / 2) or (len(captions) == 1 and bool(formal & plausible))
     if is_evident and len(opened) == len(captions):
-        return sure | plausible | formal
+        return sure | _people_among((plausible | formal) - sure, counts)
 
     # Other files name a speaker only now and then, so a single word that comes once is more likely to be speech.
     with_colon = [each for each in labelled if each.label in plausible and (each.has_colon or is_evident)]
@@ -101,7 +103,20 @@ def _speakers(captions: list[list[_Labelled]]) -> set[str]:
     opens_file = bool(captions) and captions[0][0].label in recurring | capitalised
     if is_evident or len(recurring & capitalised) > 1 or (opens_file and len(recurring | capitalised) > 1):
         names |= recurring if len(recurring) > 1 else recurring | capitalised
-    return names
+    return sure | _people_among(names - sure, counts)
+
+
+def _people_among(labels: set[str], counts: Counter[str]) -> set[str]:
+    """The cue "Awful: The food." has the very form of "Anna: The food.", so the words themselves must decide."""
+    regulars = {label for label in labels if counts[label] >= REGULAR_TURNS}
+    known = {label for label in labels if may_be_person(" ".join(_name_words(label)))}
+    if len(regulars) > 1:
+        return known | regulars
+    if 2 * len(known) < len(labels):  # as "Joy" is among "Anger" and "Fear"
+        return set()
+    # Among known names, one that is unknown needs a full name's form, or to come back.
+    others = {label for label in labels if counts[label] > 1 or len(_name_words(label)) > 1}
+    return known | others if 2 * len(known) > len(labels) else known
 
 
 def _labels_of(caption: list[_Labelled]) -> Iterator[_Labelled]:

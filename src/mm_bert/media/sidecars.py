@@ -1,4 +1,4 @@
-"""Finds the files beside a recording that say who speaks when: subtitles, Whisper's JSON and RTTM."""
+"""Finds the files beside a recording that say who speaks when: subtitles, Whisper's segments and RTTM."""
 
 import os
 import re
@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from ..errors import InputError, name_some
 from .recording import FolderContents, is_media_file
-from .subtitles import SUBTITLE_SUFFIXES, Cue, holds_segments, read_cues, read_turns
+from .subtitles import SEGMENT_SUFFIXES, SUBTITLE_SUFFIXES, Cue, holds_segments, read_cues, read_turns
 
 TURNS_SUFFIX = ".rttm"
-SIDECAR_SUFFIXES = (*SUBTITLE_SUFFIXES, ".json", TURNS_SUFFIX)  # the first is preferred
+SIDECAR_SUFFIXES = (*SUBTITLE_SUFFIXES, *SEGMENT_SUFFIXES, TURNS_SUFFIX)  # the first is preferred
 ZOOM_VIEW = re.compile(r"(?<=_recording)(?:_[a-z]+)?_\d+x\d+$")  # Zoom adds this to the video's name alone
 TAGS = re.compile(r"(?:\.[a-z][\w-]*)*|[_ -](?:transcript|captions|subtitles|[a-z]{2}(?:[_-][a-z]{2})?)")
 LANGUAGE_TAG = re.compile(r"[._ -](?!cc\b)([a-z]{2})(?:[_-]\w+)*(?:\.|$)")
@@ -43,7 +43,7 @@ def sidecars_of(recording: Path) -> list[Path]:
     following = (listing.sidecars[at] for at in range(bisect_left(listing.sidecars, (stem,)), len(listing.sidecars)))
     named = [name for _, name in takewhile(lambda each: each[0].startswith(stem), following)]
     files = [recording.with_name(name) for name in named if _owner(name, listing.stems, stem) == stem]
-    files = [file for file in files if file.suffix.lower() != ".json" or holds_segments(file)]
+    files = [file for file in files if file.suffix.lower() not in SEGMENT_SUFFIXES or holds_segments(file)]
     for file in map(recording.with_name, listing.shared_turns):
         with suppress(InputError):  # a damaged file that names no recording fails none
             if file not in files and _turns_by_name(file, recording):

@@ -1,11 +1,14 @@
-"""Reads who says what, and when, from subtitles (.srt, .vtt), Whisper's JSON and RTTM.
+"""Reads who says what, and when, from subtitles (.srt, .vtt), Whisper's JSON and tables, and RTTM.
 
 The parser is our own because subtitle libraries skip the cues that break the format's rules, as many real ones do.
 """
 
+import csv
+import io
 import json
 import math
 import re
+import statistics
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +21,9 @@ from .captions import Caption, without_repeats
 from .cue_text import spoken_turns, without_sounds
 
 SUBTITLE_SUFFIXES = (".vtt", ".srt")
+SEGMENT_SUFFIXES = (".json", ".tsv", ".csv")
+SEGMENT_HEADER = re.compile(rb"start([\t,])end\1(?:speaker\1)?text(?:\1speaker)?[\r\n]")
+LONGEST_SEGMENT = 100  # seconds; a usual segment that seems longer is timed in milliseconds
 UNTIMED_CUE = 1.0  # seconds, for a cue that does not end after it starts
 
 TIME = r"(?:\d+:)?\d+:\d+(?:[.,]\d+)?"
@@ -42,8 +48,8 @@ class _Block(NamedTuple):
 
 
 def read_cues(file: Path) -> list[Cue]:
-    """The utterances of subtitles or of Whisper's JSON, in the order of their starts."""
-    cues = _segments(file) if file.suffix.lower() == ".json" else _subtitles(file)
+    """The utterances of subtitles or of Whisper's segments, in the order of their starts."""
+    cues = _segments(file) if file.suffix.lower() in SEGMENT_SUFFIXES else _subtitles(file)
     cues = [cue if cue.end > cue.start else cue._replace(end=cue.start + UNTIMED_CUE) for cue in cues]
     return sorted(cues, key=lambda cue: cue.start)
 
@@ -124,7 +130,12 @@ def _seconds(time: str, counts_milliseconds: bool) -> float:
 
 
 def holds_segments(file: Path) -> bool:
-    """Whether a .json file is a transcript as Whisper and WhisperX write it, and not other facts about a recording."""
+    """Whether it is a transcript as Whisper and its kin write it, and not a user's own table or other facts."""
+    if file.suffix.lower() != ".json":
+        with file.open("rb") as content:  # a table of features may be huge
+            start = content.read(100)
+        # Without its byte order mark and zeros, UTF-16 reads as ASCII.
+        return SEGMENT_HEADER.match(start.translate(None, b'\0"\xef\xbb\xbf\xfe\xff')) is not None
     try:
         text = read_text(file)
     except InputError:
@@ -141,17 +152,33 @@ def _segments_in(content: Any) -> list[Any]:
     return segments if isinstance(segments, list) else []
 
 
-def _segments(file: Path) -> list[Cue]:
+def _segment_records(file: Path) -> list[Any]:
+    text = read_text(file)
+    if file.suffix.lower() != ".json":
+        is_tsv = "\t" in text.partition("text")[0]
+        lines = io.StringIO(text, newline="")
+        # Whisper quotes nothing in a TSV file, so a quotation mark there is one that was spoken.
+        quoting = csv.QUOTE_NONE if is_tsv and not text.startswith('"') else csv.QUOTE_MINIMAL
+        rows = list(csv.DictReader(lines, delimiter="\t" if is_tsv else ",", quoting=quoting))
+        if cut := [number for number, row in enumerate(rows, start=1) if None in row]:
+            raise InputError(f"{file}, segment {cut[0]} has more cells than columns. Put its text in quotation marks.")
+        return rows
     try:
-        segments = _segments_in(json.loads(read_text(file)))
+        return _segments_in(json.loads(text))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{file} is truncated or invalid JSON ({error}).") from error
+
+
+def _segments(file: Path) -> list[Cue]:
     cues = []
-    for number, segment in enumerate(segments, start=1):
+    for number, segment in enumerate(_segment_records(file), start=1):
         place, fields = f"{file}, segment {number}", segment if isinstance(segment, dict) else {}
         start, end = (_time(fields.get(name), f"{place}: the {name}") for name in ("start", "end"))
         if text := without_sounds(as_text(fields.get("text"))):
             cues.append(Cue(start, end, text, as_text(fields.get("speaker")) or None))
+    is_table = file.suffix.lower() != ".json"
+    if is_table and cues and statistics.median(cue.end - cue.start for cue in cues) > LONGEST_SEGMENT:
+        return [cue._replace(start=cue.start / 1000, end=cue.end / 1000) for cue in cues]
     return cues
 
 

@@ -75,7 +75,8 @@ def _by_cues(recording: Recording, end: float, sidecars: Sidecars) -> list[Stret
     last = sidecars.cues[-1]
     if recording.end is None and last.start > end + 1:
         raise InputError(
-            f"{sidecars.file} goes on to {last.end:.0f} s, and {recording} lasts {end:.0f} s. Mend or move it."
+            f"{sidecars.file} goes on to {last.end:.0f} s, and {recording} lasts {end:.0f} s. If it is another "
+            "recording's, move it. If the recording is cut short, give the subtitles themselves as the input."
         )
     stretches = []
     for cue in sidecars.cues:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import name_some
+from ...media.people import holds_name
 from .headers import PEOPLE, words_in
 
 EMOTIONS = {"anger", "angry", "happy", "happiness", "joy", "sad", "sadness", "neutral", "calm", "fear", "fearful"}
@@ -29,17 +30,18 @@ def doubt_about_classes(files: Sequence[Path], depth: int) -> str | None:
     whole_name = f"{above}([^/]+)/"
     halves = [match.groups() for name in names if (match := TWO_PARTS.fullmatch(name.casefold()))]
     firsts, seconds = ({pair[side] for pair in halves} for side in (0, 1))
+    are_speakers = len(names) > 1 and 2 * sum(map(_may_be_speaker, names)) > len(names)
     if len(halves) == len(names) and all(1 < len(side) < len(names) for side in (firsts, seconds)):
         speaker, label = f"{above}([^/_ -]+)[^/]*/", f"{above}[^/_ -]+[_ -]+([^/]+)/"
         if any(map(emotion_in, firsts)) and not any(map(emotion_in, seconds)):
             speaker, label = label, speaker
         guess = f"may each name a speaker and a class. If so, use --label-pattern '{label}'"
-    elif any(map(emotion_in, names)):
+    elif any(map(emotion_in, names)) and not are_speakers:
         return None
     elif found := _pattern_of_emotions(inside, depth):
         speaker = whole_name if len(names) > 1 else f"^({FIELD})"
         guess = f"may be no classes, since the names within them tell emotions. If so, use --label-pattern '{found}'"
-    elif len(names) > 1 and 2 * sum(map(_may_be_speaker, names)) > len(names):
+    elif are_speakers:
         speaker = whole_name
         guess = (
             f"may be speakers or videos. If so, find the label in a name such as {inside[0].name!r} with a "
@@ -54,9 +56,11 @@ def doubt_about_classes(files: Sequence[Path], depth: int) -> str | None:
 
 
 def _may_be_speaker(name: str) -> bool:
-    """Such as Actor_01, p225 or 1001, but not level_1."""
+    """Such as Anna, Actor_01, p225 or 1001, but not level_1 or sad2."""
     words = set(re.findall(r"[^\W\d_]+", name.casefold()))
-    return bool(words & SPEAKER_WORDS) or (CODE.fullmatch(name) is not None and not words & CLASS_WORDS)
+    if words & SPEAKER_WORDS:
+        return True
+    return not words & (CLASS_WORDS | EMOTIONS) and (CODE.fullmatch(name) is not None or holds_name(name))
 
 
 def _pattern_of_emotions(files: list[Path], depth: int) -> str | None:

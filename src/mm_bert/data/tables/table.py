@@ -27,6 +27,7 @@ from .own_scores import set_own_columns_aside
 from .recording_files import ANY_MEDIA_NAME, find_recordings, name_in_address
 from .table_files import Table, is_blank, read_rows
 from .table_row import Row
+from .totals import leave_out_totals
 
 JUDGED_ROWS = 5000  # of an unused column, to tell what it may be
 MELD_SCENE = ("Season", "Episode", "StartTime")
@@ -44,11 +45,12 @@ def read_clips(table: Table, path: Path, options: ReadOptions, keeps_times: bool
     check_named(options.columns)
     table = _prepared(table, path.name, options)
     layout = Layout.of(path.name, table, options, keeps_times)
+    notes_on_totals = leave_out_totals(table, layout)
     settle_numbers(table, path.name, _number_columns(layout, options.task), options.decimal_mark)
     columns, headers = layout.roles, {role: table.header[index] for role, index in layout.roles.items()}
     rows = [Row(cells, layout, headers, path, place) for place, cells in table.rows]
     corpus = Corpus(table.format, [row.clip(index) for index, row in enumerate(rows)])
-    corpus.notes += notes_on_joined_splits(row.text("split") for row in rows)
+    corpus.notes += [*notes_on_totals, *notes_on_joined_splits(row.text("split") for row in rows)]
     corpus.array_columns = tuple(name for name in ARRAY_COLUMNS if name in columns or name in layout.features)
     corpus.feature_columns = {name: list(found) for name, found in layout.features.items()}
     corpus.options_taken |= {"columns", "targets", "extra_labels", "decimal_mark"}
