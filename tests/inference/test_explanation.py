@@ -1,3 +1,4 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -56,7 +57,7 @@ def test_the_numbers_are_the_models_own(model_name, backbone):
     model, processor = lively_model(model_name, backbone)
     clip = make_clips([7])[0]
     (explanation,) = mm_bert.explain(model, processor, clip)
-    expected = mm_bert.predict(model, processor, [clip, lacking(clip, "audio")])
+    expected = mm_bert.predict(model, processor, [clip, lacking(clip, "audio")]).clip(-3, 3)
     assert [explanation.score, explanation.score_without["audio"]] == pytest.approx(expected, abs=1e-5)
     assert explanation.words[1:] == clip["text"].split()
     if model_name == "chfn":
@@ -88,8 +89,30 @@ def test_the_command_picks_clips_and_calls_the_demo_synthetic(cli, trained, tmp_
     assert "exists" in cli(*command, "synthetic-test-0_2")[2]
 
 
+@pytest.mark.parametrize("model_name", ["cm-bert"], indirect=True)
 def test_a_recording_gets_its_sentiment_over_time(cli, trained_on_videos, tmp_path):
     talk = write_recording(tmp_path / "talk.wav", np.concatenate([SPEECH, silence(9), SPEECH, silence(2), SPEECH]))
     assert cli("explain", trained_on_videos, talk, "--output", tmp_path / "page.html", "--limit", 2)[0] == 0
     page = Page(tmp_path / "page.html")
     assert "Sentiment over time" in page.text and page.tags.count("section") == 3
+
+
+@pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
+@pytest.mark.parametrize("text", ["  ", "服务很差"])
+def test_unreadable_text_is_explained_as_it_is_scored(model_name, backbone, tmp_path, text):
+    model, processor = lively_model(model_name, backbone)
+    clip = make_clips([1])[0] | {"text": text, "words": None, "word_times": None}
+    with_features, bare = mm_bert.explain(model, processor, [clip, {"text": text}], tmp_path / "page.html")
+    [expected] = mm_bert.Predictor(model, processor)(clip)
+    assert with_features.score == pytest.approx(expected.scores, abs=1e-5)
+    assert with_features.score_without.keys() == {"audio", "vision"} and "text" in with_features.prediction.missing
+    assert (bare.score, bare.prediction.scores) == (None, None)
+    page = Page(tmp_path / "page.html").text
+    assert page.count("result") == 1 and f"No score. {bare.prediction.reason}" in page
+
+
+def test_the_figures_stay_within_the_scale(backbone):
+    model, processor = lively_model("chfn", backbone)
+    model.register_forward_hook(lambda module, inputs, output: replace(output, logits=output.logits + 100))
+    [explanation] = mm_bert.explain(model, processor, make_clips([3])[0])
+    assert [explanation.score, *explanation.score_without.values()] == [3] * 4

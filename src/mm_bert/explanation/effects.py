@@ -9,13 +9,17 @@ import torch
 from torch import Tensor
 
 from ..hub.loading import require_pytorch
-from ..inference.prediction import Prediction
+from ..inference.prediction import Prediction, reason_for_no_score
 from ..models.modeling import MMBertOutput, MMBertPreTrainedModel
+from ..processing.padding import Encoded
 from ..processing.processor import MMBertProcessor
+from ..processing.report import InputReport
+from ..targets.scales import within_scale
 from .contributions import scores_without
 
 PATH_STEPS = 12
 SENTENCE = "(sentence)"  # the first token, from which the score is read
+NO_WORDS = "(no words)"  # stands for text that is blank, or unknown to the tokenizer
 
 
 @dataclass
@@ -25,7 +29,7 @@ class Explanation:
     label: Any
     prediction: Prediction
     output: int  # of the target's, the one that the numbers below are about: the predicted class, say
-    score: float
+    score: float | None  # None if the prediction's `reason` says why there is none
     score_without: dict[str, float] = field(default_factory=dict)  # with each modality removed
     # For each modality, how much each row moved the score. A word-aligned model has a row for each of `words`.
     effects: dict[str, np.ndarray] = field(default_factory=dict)
@@ -44,8 +48,16 @@ class Explanation:
 def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip: Mapping[str, Any]) -> Explanation:
     """`model` must be in evaluation mode."""
     require_pytorch(model, "An explanation")
-    batch = dict(processor.pad(processor.encode([clip])).to(model.device))
-    words, word_indices = processor.words_of_tokens(clip)
+    report, target = InputReport(), model.config.target
+    [inputs] = processor.encode([clip], report, drop_unreadable_text=True)
+    report.warn()
+    [read], name, label = report.clips, str(clip.get("id", "")), clip.get("label")
+    if reason := reason_for_no_score(read, processor, model.config.ignored_modalities):
+        unscored = Prediction(target, None, missing=read.missing, reason=reason)
+        return Explanation(name, [SENTENCE], label, unscored, output=0, score=None)
+
+    batch = dict(processor.pad([inputs]).to(model.device))
+    words, word_indices = _blank_words(inputs) if "text" in read.missing else processor.words_of_tokens(clip)
     # (words, tokens), true for each word's tokens.
     members = np.vstack([np.arange(len(word_indices)) == 0, np.arange(len(words))[:, None] == word_indices])
     means = members / members.sum(axis=1, keepdims=True).clip(1)
@@ -53,18 +65,17 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
     present = [name for name in heeded if batch[f"{name}_mask"].any()]
 
     output = model(**batch, output_attentions=True)
-    target = model.config.target
-    scores = _first(target.scores(output.logits)).astype(float)
-    prediction, focus = Prediction(target, scores), target.strongest(scores)
+    scores = within_scale(target, _first(target.scores(output.logits)).astype(float))
+    prediction = Prediction(target, scores, missing=read.missing, warnings=read.warnings)
+    focus = target.strongest(scores)
 
     def score(result: MMBertOutput) -> Tensor:
         assert result.logits is not None
         return target.scores(result.logits).view(len(result.logits), -1)[:, focus]
 
-    name, label = str(clip.get("id", "")), clip.get("label")
-    explanation = Explanation(name, [SENTENCE, *words], label, prediction, focus, score(output).item())
+    explanation = Explanation(name, [SENTENCE, *words], label, prediction, focus, float(scores.flat[focus]))
     [without] = scores_without(model, processor, [clip])
-    explanation.score_without = {name: float(each.flat[focus]) for name, each in without.items()}
+    explanation.score_without = {name: float(within_scale(target, each).flat[focus]) for name, each in without.items()}
     for name, effects in _effects(model, batch, present, score).items():
         explanation.effects[name] = members @ effects if processor.word_aligned else effects
     if output.fusion_shift is not None:
@@ -85,6 +96,13 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
             n: part for n, part in zip(processor.feature_dims, parts, strict=True) if n in present
         }
     return explanation
+
+
+def _blank_words(inputs: Encoded) -> tuple[list[str], np.ndarray]:
+    """Without its text, a word-aligned model still has one token between the special ones, for the features."""
+    word_indices = np.full(len(inputs["input_ids"]), -1)
+    word_indices[1:-1] = 0
+    return [NO_WORDS] * (0 in word_indices), word_indices
 
 
 def _effects(

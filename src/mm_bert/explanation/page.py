@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..data.access import ids_of, readable, take
+from ..data.access import Clips, ids_of, readable, take
 from ..data.facts import recorded_facts
 from ..errors import InputError, name_some
 from ..files.outputs import check_output_file, replacing
@@ -59,7 +59,7 @@ def explain(
         clips = [dict(single)] if single else _chosen(processor, inputs, ids, limit)
     if not allow_unlike_features:
         watch = FeatureWatch(processor)
-        watch.add(clips, processor.encode(clips, InputReport()))
+        watch.add(clips, processor.encode(clips, InputReport(), drop_unreadable_text=True))
         watch.finish()
     with evaluating(model), turn_on(model.device):
         explanations = [explain_clip(model, processor, clip) for clip in clips]
@@ -88,7 +88,7 @@ def is_our_page(file: Path) -> bool:
         return re.match(PAGE_SIGNATURE, handle.read(2**16)) is not None
 
 
-def _chosen(processor: MMBertProcessor, clips: Any, ids: Sequence[str], limit: int) -> list[dict[str, Any]]:
+def _chosen(processor: MMBertProcessor, clips: Clips, ids: Sequence[str], limit: int) -> list[dict[str, Any]]:
     check_features(processor, clips)
     positions = {clip_id: position for position, clip_id in enumerate(ids_of(clips))}
     if unknown := [clip_id for clip_id in ids if clip_id not in positions]:
