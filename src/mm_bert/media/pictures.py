@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import lru_cache
 from itertools import chain
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -54,14 +57,23 @@ def _converter(first: Any, pixel_aspect: Any) -> Callable[[Any], np.ndarray]:
 
     if first.color_trc not in HDR_TRANSFERS:
         return lambda frame: frame.to_ndarray(format="rgb24", interpolation="AREA", **size_of(frame))
-    graph = Graph()
-    source = graph.add_buffer(width=first.width, height=first.height, format=first.format, time_base=first.time_base)
-    mapping = "w={width}:h={height}:out_transfer=bt709:out_primaries=bt709:intent=perceptual".format(**size_of(first))
+    return _tone_mapper((first.width, first.height), first.format.name, first.time_base, **size_of(first))
+
+
+@lru_cache(maxsize=4)
+def _tone_mapper(
+    size: tuple[int, int], format: str, time_base: Fraction, width: int, height: int
+) -> Callable[[Any], np.ndarray]:
+    """FFmpeg takes seconds to work out its table of colours, so the clips of an HDR video share one filter."""
+    graph, lock = Graph(), Lock()
+    source = graph.add_buffer(width=size[0], height=size[1], format=format, time_base=time_base)
+    mapping = f"w={width}:h={height}:out_transfer=bt709:out_primaries=bt709:intent=perceptual"
     graph.link_nodes(source, graph.add("scale", mapping), graph.add("format", "rgb24"), graph.add("buffersink"))
 
     def in_normal_range(frame: Any) -> np.ndarray:
-        graph.vpush(frame)
-        return graph.vpull().to_ndarray()
+        with lock:
+            graph.vpush(frame)
+            return graph.vpull().to_ndarray()
 
     return in_normal_range
 
