@@ -52,8 +52,9 @@ def test_the_unpadded_encoder_is_whispers_own(extractors):
 
 
 @pytest.mark.parametrize(("seconds", "frames"), [(0.01, 1), (2, 20), (61, 610)])
-def test_voice_frames_come_at_the_stated_rate(extractor, seconds, frames):
-    columns = extractor.voice(np.resize(SPEECH[8000:], round(seconds * 16000)))
+def test_voice_frames_come_at_the_stated_rate(extractors, seconds, frames):
+    hears_pauses = Extractor(ExtractorSettings(**extractors, method=2), PARTS)
+    columns = hears_pauses.voice(np.resize(SPEECH[8000:], round(seconds * 16000)))
     assert columns["audio"].shape == (frames, 16) and columns["audio_times"][-1, 1] == seconds
 
 
@@ -61,10 +62,8 @@ def test_wav2vec_can_be_the_voice_encoder(extractors, tmp_path):
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "conv_dim": [4] * 7}
     transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes)).save_pretrained(tmp_path)
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
-    assert Extractor(ExtractorSettings(voice_encoder=str(tmp_path)), ["audio"]).voice(SPEECH)["audio"].shape == (
-        34,
-        16,
-    )
+    voice = Extractor(ExtractorSettings(voice_encoder=str(tmp_path)), ["audio"]).voice
+    assert voice(SPEECH)["audio"].shape == (32, 16)  # 3.2 s of it are speech
     with pytest.raises(InputError, match="not a speech encoder"):
         Extractor(ExtractorSettings(voice_encoder=extractors["face_encoder"]), ["audio"]).load()
 
@@ -110,7 +109,7 @@ def test_a_table_cuts_clips_out_of_one_file(extractors, tmp_path):
     write_recording(tmp_path / "call.flac", np.stack([SPEECH, 0 * SPEECH]))
     rows = ["call.flac,good,0,1,0", "call.flac,bad,0:01,0:03.0,0", "call.flac,,0,1,1"]
     clips = load_clips(table_of(tmp_path, *rows, header="path,text,start,end,channel"), extractors=extractors)
-    assert [len(clip["audio"]) for clip in clips] == [10, 20, 0]
+    assert [len(clip["audio"]) for clip in clips] == [10, 19, 0]
     assert len(set(clips["id"])) == 3 and set(clips["group"]) == {"call.flac"} and "vision" not in clips.column_names
 
 
@@ -295,3 +294,12 @@ def test_an_opencv_without_the_face_detector_is_named(extractors, monkeypatch):
     monkeypatch.delattr(cv2, "CascadeClassifier")
     with pytest.raises(InputError, match="pip install .*opencv-contrib-python-headless"):
         Extractor(ExtractorSettings(**extractors), ["vision"]).load()
+
+
+def test_the_search_for_distant_faces_changes_no_face_that_is_found_without_it(extractor, monkeypatch):
+    """A model that was saved before there was such a search must see the same faces."""
+    near = np.roll(in_full_hd(300), -250, axis=1)
+    pictures = [in_full_hd(70), near, np.maximum(near, np.roll(in_full_hd(70), 300, axis=1)), in_full_hd(70)]
+    with_search = extractor.face(pictures)["vision"]
+    monkeypatch.setattr(extractor.face.find, "distant", lambda *_, **__: None)
+    np.testing.assert_array_equal(with_search, extractor.face(pictures)["vision"])

@@ -13,6 +13,12 @@ from mm_bert.media.recording import Recording
 from mm_bert.media.utterances import Stretch
 
 
+@pytest.fixture(scope="session")
+def model_name():
+    """CM-BERT needs the most from a recording, since it aligns words. Other folders run recordings through CHFN."""
+    return "cm-bert"
+
+
 @pytest.fixture(scope="module")
 def scorer(trained_on_videos):
     return pipeline("multimodal-sentiment", model=str(trained_on_videos))
@@ -86,7 +92,6 @@ def test_local_extractors_keep_a_model_off_the_hub(scorer, trained_on_videos, ex
             push("user/model")
 
 
-@pytest.mark.parametrize("model_name", ["cm-bert"], indirect=True)
 def test_threads_that_share_a_pipeline_get_the_results_of_one(trained_on_videos, videos):
     files = [str(videos.with_name(f"{index}.mp4")) for index in range(8)]
     scorer = pipeline("multimodal-sentiment", model=str(trained_on_videos))
@@ -109,7 +114,6 @@ def test_a_table_with_recordings_and_face_features_uses_both(extractors, backbon
         scorer(given["path"])
 
 
-@pytest.mark.parametrize("model_name", ["cm-bert"], indirect=True)
 def test_chinese_is_scored_by_word_as_it_is_trained(trained_on_videos, videos):
     predictor = mm_bert.Predictor.from_pretrained(trained_on_videos)
     stretch = Stretch(Recording(videos.with_name("7.mp4")), "the film 非常好看")

@@ -101,7 +101,7 @@ def test_the_server_drops_no_key_before_the_predictor_has_checked_it(client, mon
         ({"inputs": {"text": "good", "audio": [[10**400]]}}, 422, "rows of numbers"),
         ({"inputs": {"text": "good", "audio": [[1, 2]]}}, 422, "2 wide"),
         ({"inputs": {"raw": [0.1] * 9}}, 422, "sampling_rate"),
-        ({"inputs": {"raw": [0.1] * 9, "sampling_rate": 16000}}, 422, "ready-made features"),
+        ({"inputs": {"raw": [0.1] * 200, "sampling_rate": 1000}}, 422, "ready-made features"),
         ({"inputs": "фильм был хорош"}, 422, "does not know"),
         ({"inputs": "good", "parameters": {"progress": True}}, 422, "progress"),
         ({"inputs": ["good"] * 201}, 413, "limit of 200"),

@@ -103,7 +103,9 @@ def test_very_long_texts_are_tokenised_one_at_a_time(held, monkeypatch):
     sizes, encode = [], held.processor.encode
     monkeypatch.setattr("mm_bert.inference.scoring.LETTERS_AT_ONCE", 20)
     monkeypatch.setattr(
-        held.processor, "encode", lambda clips, *more: sizes.append(len(clips)) or encode(clips, *more)
+        held.processor,
+        "encode",
+        lambda clips, *more, **named: sizes.append(len(clips)) or encode(clips, *more, **named),
     )
     held.go.set()
     assert len(held(["the film was good"] * 3)) == len(held(["good"] * 3)) == 3
