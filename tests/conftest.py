@@ -13,9 +13,10 @@ for name in ("HF_DATASETS_CACHE", "HF_HUB_CACHE", "HF_TOKEN"):
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 from support.backbones import BACKBONE_TYPES, save_tiny_backbone
-from support.clips import QUICK, as_options
+from support.clips import FROM_SCRATCH, QUICK, as_options
 from support.recordings import SPEECH, drawn_face, save_tiny_extractors, write_recording
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -24,7 +25,6 @@ from mm_bert.cli.main import main
 from mm_bert.training.process_state import own_process_state
 
 torch.set_num_threads(1)  # tiny matrices gain nothing from more
-gc.freeze()  # every run ends with a collection, which need not walk through the libraries
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -32,6 +32,13 @@ settings.load_profile("quick")
 def pytest_unconfigure():
     gc.unfreeze()
     shutil.rmtree(HOME, ignore_errors=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_collections():
+    """Every training run ends with a garbage collection, which need not walk through the libraries loaded so far."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -67,11 +74,46 @@ def small_demo(demo):
 
 
 @pytest.fixture(scope="session")
-def trained(backbone, demo, tmp_path_factory):
+def made_once(tmp_path_factory):
+    """Calls `make(folder)` in only one of xdist's workers, and gives each worker a copy of the folder."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def copy_of(name, make):
+        original = shared / f"original-{name}"
+        with FileLock(shared / f"{name}.lock"):
+            if not original.exists():
+                make(draft := tmp_path_factory.mktemp("draft"))
+                draft.rename(original)
+        return shutil.copytree(original, tmp_path_factory.mktemp(name), dirs_exist_ok=True)
+
+    return copy_of
+
+
+@pytest.fixture(scope="session")
+def trained(backbone, demo, made_once):
     """The folder of a CHFN that has learnt the demo data."""
-    folder = tmp_path_factory.mktemp("trained")
-    mm_bert.train(demo, folder, backbone=backbone, **QUICK | {"epochs": 16, "patience": 16, "learning_rate": 1.5e-3})
-    return folder
+    settings = FROM_SCRATCH | {"epochs": 12, "patience": 12}
+    return made_once("trained", lambda folder: mm_bert.train(demo, folder, backbone=backbone, **settings))
+
+
+@pytest.fixture(scope="session")
+def exported(trained, made_once):
+    """The folder of that model's export."""
+    return made_once("exported", lambda folder: mm_bert.export(trained, folder))
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """For tests that need intervals, but not their exact width."""
+    monkeypatch.setattr("mm_bert.evaluation.intervals.RESAMPLES", 50)
+
+
+@pytest.fixture
+def no_drawings(few_resamples, monkeypatch):
+    """For comparisons whose two pictures nobody looks at. They take longer than the runs."""
+    for name in ("draw_convergence", "draw_errors"):
+        monkeypatch.setattr(f"mm_bert.comparison.run.{name}", lambda report, file: None)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from support.clips import QUICK, as_options
+from support.clips import FROM_SCRATCH, QUICK, as_options
 from support.targets import LABEL_OF, labelled
 
 import mm_bert
@@ -27,8 +27,8 @@ def scores(folder, clips):
 
 
 def test_unlabelled_clips_bring_the_student_near_its_teacher(trained, backbone, demo, small_demo, tmp_path):
-    settings = QUICK | {"backbone": backbone, "epochs": 8, "patience": 8, "direct_path": False}
-    further = unlabelled(demo["train"].select(range(45, len(demo["train"]))))
+    settings = FROM_SCRATCH | {"backbone": backbone, "epochs": 8, "patience": 8, "direct_path": False}
+    further = unlabelled(demo["train"].select(range(45, 345)))
     results = mm_bert.distill(trained, [small_demo, further], tmp_path / "student", **settings)
     mm_bert.train(small_demo, tmp_path / "alone", **settings)
     taught = scores(trained, demo["test"])
@@ -54,7 +54,21 @@ def test_each_kind_of_target_is_taught(task, backbone, small_demo, demo, tmp_pat
     taught, nudges = target.scores(logits), 0.1 * torch.randn(20, *logits.shape)
     nudged = [target.imitation_loss(logits + sign * nudge, taught) for nudge in nudges for sign in (1, -1)]
     assert target.imitation_loss(logits, taught) < min(nudged)
-    assert all(target.encode(target.label_for(each)) is not None for each in taught.numpy())
+
+
+@pytest.mark.parametrize(
+    ("task", "scores", "label"),
+    [
+        ("number", 1.25, 1.25),
+        ("number", -4.0, -3.0),
+        ("classes", [0.2, 0.1, 0.7], "positive"),
+        ("several-numbers", [61.0, 0.5], {"valence": 61.0, "arousal": 0.5}),
+        ("multi-label", [0.3, 0.8], ["strong"]),
+    ],
+)
+def test_a_further_clip_gets_the_label_that_its_teacher_chose(task, scores, label, backbone, small_demo):
+    target = mm_bert.new_model(labelled(small_demo["train"], task), backbone=backbone)[0].config.target
+    assert target.encode(target.label_for(np.array(scores))) == target.encode(label)
 
 
 def test_held_out_clips_reach_neither_teacher_nor_student(trained, backbone, small_demo, demo, tmp_path, monkeypatch):

@@ -2,14 +2,13 @@
 
 import ast
 import hashlib
-import sys
 
 import pytest
 from support import formats
 from support.clips import QUICK, ROOT, as_options
 from support.hub import Repository, stand_in_hub
 from support.models import assert_close
-from support.processes import run, run_python
+from support.processes import run_python
 
 import mm_bert
 from mm_bert.data.corpora.downloads import DOWNLOADS
@@ -22,44 +21,81 @@ def hub(tmp_path_factory):
         yield server
 
 
+# Each new process takes seconds to start, so one client does all of this.
+PUSH_IN_EACH_WAY = """
+    import os
+    import mm_bert
+    from mm_bert.cli.main import main
+    from transformers import AutoModel, AutoProcessor, pipeline
+
+    trained, exported, folder, example, corpus_hash, *options = sys.argv[1:]
+    report = {}
+    command = ["train", "demo", "--model", "cm-bert", "--output", folder, "--push-to-hub", *options]
+    token = os.environ.pop("HF_TOKEN")
+    report["without login"] = [main([*command, "--overwrite"]), os.listdir(folder)]
+    os.environ["HF_TOKEN"] = token
+    assert main([*command, "--overwrite"]) == 0
+    assert main([*command, "--resume", "--hub-model-id", "user/public", "--hub-public"]) == 0
+
+    model, processor = AutoModel.from_pretrained(trained), AutoProcessor.from_pretrained(trained)
+    model.push_to_hub("user/parts")
+    first = processor.push_to_hub("user/parts").oid
+    mm_bert.push_to_hub(folder, "user/parts")
+    processor.push_to_hub("user/processor")
+    model.config.push_to_hub("user/config")
+    model.save_pretrained(f"{folder}-saved", push_to_hub=True, repo_id="user/saved")
+    pipeline("multimodal-sentiment", model=trained).push_to_hub("user/pipeline")
+
+    clips = mm_bert.load_dataset("demo")["test"]
+    for name, revision in {"first": first, "main": "main"}.items():
+        pair = [auto.from_pretrained("user/parts", revision=revision) for auto in (AutoModel, AutoProcessor)]
+        assert type(pair[0]).__module__.startswith("mm_bert")
+        report[name] = mm_bert.predict(*pair, clips).tolist()
+    report["revision"] = first
+"""
+PUSH_AN_EXPORT = """
+    mm_bert.push_to_hub(exported, "user/exported")
+    scorer = pipeline("multimodal-sentiment", model="user/exported")
+    report["export"] = [type(scorer.model).__name__, [result["score"] for result in scorer(clips)]]
+"""
+RUN_THE_EXAMPLE = """
+    import contextlib, io, runpy
+
+    sys.argv = [example, trained, "user/example", "demo"]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(example)
+    report["example"] = printed.getvalue()
+"""
+DOWNLOAD_CORPORA = """
+    from mm_bert.data.corpora.downloads import DOWNLOADS
+
+    def outcome(name):
+        try:
+            return mm_bert.load_dataset(name).num_rows
+        except mm_bert.InputError as error:
+            return str(error)
+
+    report["corpora"] = [outcome("mosi"), outcome("mosei")]
+    DOWNLOADS["mosi"] = DOWNLOADS["mosi"]._replace(sha256=corpus_hash)
+    report["corpora"].append(outcome("mosi"))
+"""
+
+
 @pytest.fixture(scope="module")
-def pushed(hub, trained, backbone, tmp_path_factory):
-    """Pushes in each way that there is. Gives the CM-BERT's folder, and what the client reported."""
-    folder = tmp_path_factory.mktemp("runs") / "from-cli"
+def pushed(hub, trained, exported, backbone, tmp_path_factory):
+    """Runs the client. Gives the folder of the CM-BERT that it trained, and its report."""
+    runs = tmp_path_factory.mktemp("runs")
+    folder = runs / "from-cli"
     folder.mkdir()
     (folder / "transcripts.csv").write_text("the film was")
-    code = """
-        import os
-        import mm_bert
-        from mm_bert.cli.main import main
-        from transformers import AutoModel, AutoProcessor, pipeline
+    corpus = formats.dump(formats.mmsa(formats.made_up_clips(), backbone), runs / "made-up.pkl").read_bytes()
+    mirror = hub.repositories[DOWNLOADS["mosi"].repository] = Repository()
+    mirror.commit({DOWNLOADS["mosi"].file: corpus})
 
-        trained, folder, *options = sys.argv[1:]
-        command = ["train", "demo", "--model", "cm-bert", "--output", folder, "--push-to-hub", *options]
-        token = os.environ.pop("HF_TOKEN")
-        report = {"without login": [main([*command, "--overwrite"]), os.listdir(folder)]}
-        os.environ["HF_TOKEN"] = token
-        assert main([*command, "--overwrite"]) == 0
-        assert main([*command, "--resume", "--hub-model-id", "user/public", "--hub-public"]) == 0
-
-        model, processor = AutoModel.from_pretrained(trained), AutoProcessor.from_pretrained(trained)
-        model.push_to_hub("user/parts")
-        first = processor.push_to_hub("user/parts").oid
-        mm_bert.push_to_hub(folder, "user/parts")
-        processor.push_to_hub("user/processor")
-        model.config.push_to_hub("user/config")
-        model.save_pretrained(f"{folder}-saved", push_to_hub=True, repo_id="user/saved")
-        pipeline("multimodal-sentiment", model=trained).push_to_hub("user/pipeline")
-
-        clips = mm_bert.load_dataset("demo")["test"]
-        for name, revision in {"first": first, "main": "main"}.items():
-            pair = [auto.from_pretrained("user/parts", revision=revision) for auto in (AutoModel, AutoProcessor)]
-            assert type(pair[0]).__module__.startswith("mm_bert")
-            report[name] = mm_bert.predict(*pair, clips).tolist()
-        print(json.dumps(report | {"revision": first}))
-    """
+    code = f"{PUSH_IN_EACH_WAY}{PUSH_AN_EXPORT}{RUN_THE_EXAMPLE}{DOWNLOAD_CORPORA}    print(json.dumps(report))"
+    arguments = [trained, exported, folder, ROOT / "examples/push_pull_predict.py", hashlib.sha256(corpus).hexdigest()]
     options = as_options(QUICK | {"backbone": backbone, "epochs": 1})
-    return folder, run_python(code, trained, folder, *options, env=hub.environment)
+    return folder, run_python(code, *arguments, *options, env=hub.environment, cwd=runs)
 
 
 def test_each_revision_pulls_with_the_scores_that_it_was_pushed_with(pushed, trained, demo):
@@ -82,9 +118,9 @@ def test_no_transcript_path_or_training_state_is_uploaded(pushed, hub, tmp_path_
     expected = ["README.md", "config.json", "metrics.json", "model.safetensors", "processor_config.json"]
     assert sorted(name for name in files if not name.endswith(".py") and "tokenizer" not in name) == expected
     assert b'model="user/from-cli"' in files["README.md"]
-    for repository in hub.repositories.values():
+    for repository in (each for name, each in hub.repositories.items() if name.startswith("user/")):
         for name, content in repository.files().items():
-            assert str(tmp_path_factory.getbasetemp()).encode() not in content, name
+            assert str(tmp_path_factory.getbasetemp().parent).encode() not in content, name
             assert b"the whole show" not in content and "seen_clips" not in name, name
 
 
@@ -107,35 +143,19 @@ def test_a_pushed_model_loads_where_the_package_is_not_installed(pushed, hub, tr
     assert_close(scores, [report["first"][0], report["main"][0]])
 
 
-def test_the_example_pushes_pulls_and_predicts(hub, trained):
-    printed = run(
-        sys.executable, ROOT / "examples/push_pull_predict.py", trained, "user/example", "demo", env=hub.environment
-    )
-    scores = [ast.literal_eval(line)["score"] for line in printed.splitlines()]
+def test_an_export_is_pushed_and_scores_from_the_hub(pushed, trained, demo):
+    kind, scores = pushed[1]["export"]
+    assert kind == "ExportedModel"
+    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), demo["test"]).clip(-3, 3))
+
+
+def test_the_example_pushes_pulls_and_predicts(pushed, trained):
+    scores = [ast.literal_eval(line)["score"] for line in pushed[1]["example"].splitlines()]
     assert_close(scores, mm_bert.predict(*load_trained(str(trained)), mm_bert.load_clips("demo")).clip(-3, 3))
 
 
-def test_a_corpus_downloads_by_name_and_is_read_only_with_mmsas_hash(hub, backbone, tmp_path):
-    content = formats.dump(formats.mmsa(formats.made_up_clips(), backbone), tmp_path / "made-up.pkl").read_bytes()
-    mirror = hub.repositories[DOWNLOADS["mosi"].repository] = Repository()
-    mirror.commit({DOWNLOADS["mosi"].file: content})
-    code = """
-        import mm_bert
-        from mm_bert.data.corpora.downloads import DOWNLOADS
-
-        def outcome(name):
-            try:
-                return mm_bert.load_dataset(name).num_rows
-            except mm_bert.InputError as error:
-                return str(error)
-
-        outcomes = [outcome("mosi"), outcome("mosei")]
-        DOWNLOADS["mosi"] = DOWNLOADS["mosi"]._replace(sha256=sys.argv[1])
-        print(json.dumps([*outcomes, outcome("mosi")]))
-    """
-    wrong_hash, absent, loaded = run_python(
-        code, hashlib.sha256(content).hexdigest(), env=hub.environment, cwd=tmp_path
-    )
+def test_a_corpus_downloads_by_name_and_is_read_only_with_mmsas_hash(pushed):
+    wrong_hash, absent, loaded = pushed[1]["corpora"]
     assert f"not MMSA's {DOWNLOADS['mosi'].sha256}" in wrong_hash
     assert "Could not download mosei from the unofficial mirror" in absent
     assert loaded == {"train": 6, "validation": 3, "test": 6}

@@ -8,13 +8,9 @@ from support.clips import QUICK, as_options
 import mm_bert
 from mm_bert.comparison import study
 from mm_bert.comparison.variants import Grid
-from mm_bert.evaluation import intervals
 from mm_bert.targets.number import Number
 
-
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch):
-    monkeypatch.setattr(intervals, "RESAMPLES", 20)
+pytestmark = pytest.mark.usefixtures("few_resamples")
 
 
 def titles(models, vary, **settings):
@@ -64,7 +60,7 @@ def test_a_wrong_variation_is_refused_before_any_run(vary, message, small_demo, 
 def test_the_command_tests_every_metric_and_shows_costs(cli, demo, backbone, tmp_path):
     demo["train"].select(range(0, 600, 10)).to_parquet(table := tmp_path / "clips.parquet")
     options = as_options(QUICK | {"backbone": backbone, "modalities": "T+A", "seeds": 2, "output": tmp_path / "out"})
-    status, out, errors = cli("compare", table, "--vary", "lstm-size=2,8", *options)
+    status, out, errors = cli("compare", table, "--vary", "lstm-size=2,8", *options, "--epochs", 1)
     assert status == 0 and "against the same model with lstm_size=2" in out, errors
     control, small, large = json.loads((tmp_path / "out" / "results.json").read_text())["datasets"][table.name]["rows"]
     assert control["parameters"] < small["parameters"] < large["parameters"] and large["seconds"] > 0
@@ -75,6 +71,7 @@ def test_the_command_tests_every_metric_and_shows_costs(cli, demo, backbone, tmp
     assert (tmp_path / "out" / "errors.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.usefixtures("no_drawings")
 @pytest.mark.parametrize(("is_standard", "split"), [(True, "test"), (False, "test"), (True, "validation")])
 def test_published_rows_stand_beside_the_standard_test_split(
     is_standard, split, small_demo, backbone, tmp_path, monkeypatch

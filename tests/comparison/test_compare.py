@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from support.acted import words_and_tones
 from support.clips import QUICK, as_options
 
 import mm_bert
@@ -9,26 +10,23 @@ from mm_bert import InputError
 from mm_bert.comparison.tables import as_latex
 from mm_bert.comparison.variants import Grid
 from mm_bert.display.tables import FigureTable, as_markdown
-from mm_bert.evaluation import intervals
 from mm_bert.training.interruption import TrainingInterrupted
 from mm_bert.training.loop import TrainingLoop
 
-
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch):
-    monkeypatch.setattr(intervals, "RESAMPLES", 100)
+pytestmark = pytest.mark.usefixtures("few_resamples")
+ONE_EPOCH = QUICK | {"epochs": 1}
 
 
-def test_real_signal_helps_and_noise_does_not(demo, backbone, tmp_path):
-    generator = np.random.default_rng(0)
-    demo = {name: list(split)[:300] for name, split in demo.items()}
+def test_real_signal_helps_and_noise_does_not(backbone, tmp_path):
+    generator, signal = np.random.default_rng(0), words_and_tones(lambda word, tone, _: word + 2 * tone)
+    signal["test"] = [clip | {"group": clip["id"]} for clip in signal["test"]]  # two speakers give wide intervals
     noise = {
-        name: [c | {"audio": generator.normal(size=c["audio"].shape)} for c in split] for name, split in demo.items()
+        name: [c | {"audio": generator.normal(size=c["audio"].shape)} for c in split] for name, split in signal.items()
     }
-    settings = QUICK | {"backbone": backbone, "epochs": 6, "modalities": ["T+A"], "seeds": 3}
-    report = mm_bert.compare({"demo": demo, "noise": noise}, tmp_path, **settings)
+    settings = ONE_EPOCH | {"backbone": backbone, "modalities": ["T+A"], "seeds": 3}
+    report = mm_bert.compare({"signal": signal, "noise": noise}, tmp_path, **settings)
 
-    control, with_audio = report["datasets"]["demo"]["rows"]
+    control, with_audio = report["datasets"]["signal"]["rows"]
     assert (control["modalities"], with_audio["verdict"]) == ("T", "audio helps")
     assert report["datasets"]["noise"]["rows"][1]["verdict"] == "no clear difference"
     mae = with_audio["metrics"]["mae"]
@@ -44,7 +42,7 @@ def test_the_command_goes_on_where_it_was(cli, demo, backbone, tmp_path, monkeyp
     table = tmp_path / r"$\frac <b>_1.parquet"
     demo["train"].select(range(0, 600, 10)).to_parquet(table)
     command = ["compare", table, "--models", "chfn,mag-bert", "--modalities", "text", "text,vision", "--seeds", 2]
-    command += [*as_options(QUICK | {"backbone": backbone, "lstm_size": 4}), "--output"]
+    command += [*as_options(ONE_EPOCH | {"backbone": backbone, "lstm_size": 4}), "--output"]
     assert cli(*command, tmp_path / "unbroken")[0] == 0
 
     run, runs = TrainingLoop.run, []
@@ -64,7 +62,7 @@ def test_the_command_goes_on_where_it_was(cli, demo, backbone, tmp_path, monkeyp
     for row in (row for each in results for row in each["datasets"][table.name]["rows"]):
         del row["seconds"]
     assert results[0] == results[1]
-    assert "epochs was 2, not 3" in cli(*command, tmp_path / "broken", "--epochs", 3)[2]
+    assert "epochs was 1, not 3" in cli(*command, tmp_path / "broken", "--epochs", 3)[2]
 
 
 def test_the_default_grid_is_the_papers_ablation():
@@ -99,9 +97,12 @@ def test_a_folder_of_other_things_is_left_alone(small_demo, tmp_path):
         mm_bert.compare(small_demo, tmp_path)
 
 
+@pytest.mark.usefixtures("no_drawings")
 def test_kept_models_stay_and_can_be_had_later(small_demo, backbone, tmp_path):
     def models(**options):
-        report = mm_bert.compare(small_demo, tmp_path, modalities="T+A", seeds=1, backbone=backbone, **QUICK | options)
+        report = mm_bert.compare(
+            small_demo, tmp_path, modalities="T+A", seeds=1, backbone=backbone, **ONE_EPOCH | options
+        )
         assert report["datasets"]["data (synthetic)"]["constant_guess"]["mae"] > 0
         return len(list(tmp_path.rglob("model.safetensors")))
 

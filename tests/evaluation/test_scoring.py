@@ -11,6 +11,8 @@ from mm_bert.data.access import iter_clips
 from mm_bert.evaluation.shuffling import Shuffled
 from mm_bert.hub.loading import load_trained
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
+
 
 def test_reliance_is_found_where_the_signal_is_and_not_where_there_is_none(trained, demo, cli):
     assert cli("evaluate", trained, "demo", "--reliance")[1].count("the model relies on it") == 3

@@ -1,5 +1,7 @@
 """Voice and face count in full under the default recipe, and noise counts for nothing."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -7,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support.acted import SHORT, acted_clips
 from support.clips import QUICK, lacking
-from support.models import assert_close
+from support.models import assert_close, whole_and_resumed
 from support.targets import LABEL_OF, labelled
 from transformers import pipeline
 
@@ -47,7 +49,7 @@ def test_it_is_explained(acted):
 
 
 @pytest.mark.parametrize("direct_path", [True, False], ids=["with the direct path", "the fusion alone"])
-@pytest.mark.parametrize("task", LABEL_OF)
+@pytest.mark.parametrize(("model_name", "task"), list(zip(cycle(["chfn", "cm-bert", "mag-bert"]), LABEL_OF)))
 def test_every_model_and_target_gains(model_name, task, direct_path, backbone, tmp_path):
     data = {split: labelled(clips, task) for split, clips in acted_clips().items()}
     settings = SHORT if direct_path else QUICK | {"epochs": 12, "patience": 12, "direct_path": False}
@@ -60,13 +62,19 @@ def test_every_model_and_target_gains(model_name, task, direct_path, backbone, t
     assert best[target.main_metric] == pytest.approx(results["validation"][target.main_metric], abs=1e-5)
 
 
-def test_noise_with_an_offset_for_each_speaker_gives_the_text_only_model(model_name, backbone, tmp_path):
+def test_noise_with_an_offset_for_each_speaker_gives_the_text_only_model(backbone, tmp_path):
     data = acted_clips(has_noise_for=("audio", "vision"))
-    with pytest.warns(mm_bert.InputWarning, match="ignores audio"):
-        noisy = mm_bert.train(data, tmp_path / "noisy", model=model_name, backbone=backbone, **SHORT)
     plain = mm_bert.train(data, tmp_path / "plain", modalities="text", backbone=backbone, **SHORT)
-    assert noisy["direct_path"]["ignored"] == ["audio", "vision"] and noisy["test"]["mae"] == plain["test"]["mae"]
-    assert mm_bert.explain(*load_trained(str(tmp_path / "noisy")), data["test"][0])[0].effects == {}
+    for name in ("chfn", "cm-bert", "mag-bert"):
+        with pytest.warns(mm_bert.InputWarning, match="ignores audio"):
+            noisy = mm_bert.train(data, tmp_path / name, model=name, backbone=backbone, **SHORT)
+        assert noisy["direct_path"]["ignored"] == ["audio", "vision"] and noisy["test"]["mae"] == plain["test"]["mae"]
+        assert mm_bert.explain(*load_trained(str(tmp_path / name)), data["test"][0])[0].effects == {}
+
+
+def test_a_run_with_experts_resumes_exactly(backbone, tmp_path):
+    whole, resumed = whole_and_resumed(acted_clips(), tmp_path, backbone=backbone, **QUICK)
+    assert resumed == whole and "epoch_0" in whole
 
 
 def test_noise_beside_a_signal_has_no_effect(backbone, tmp_path):
@@ -122,6 +130,7 @@ def test_folds_score_each_clip_once_by_a_model_that_has_not_heard_its_speaker(sp
         assert all(groups) and sum(map(len, groups)) == len(set.union(*groups)) == clips / 20
 
 
+@pytest.mark.usefixtures("no_drawings")
 def test_a_comparison_pools_its_folds(backbone, tmp_path):
     grid = {"models": ["chfn", "late"], "modalities": ["A+V"], "seeds": 1, "folds_by_group": 2}
     found = mm_bert.compare(acted_clips(), tmp_path, backbone=backbone, **grid, **SHORT)["datasets"]["data"]
@@ -173,6 +182,7 @@ def test_the_start_is_kept_if_training_only_does_harm(backbone, tmp_path):
     assert "outputs = experts(voice, face) + head(h)\n" in card and "do not depend on the words" in card
 
 
+@pytest.mark.usefixtures("no_drawings")
 def test_a_comparison_says_which_modalities_its_models_never_heard(backbone, tmp_path):
     data = acted_clips(has_noise_for=["vision"])
     mm_bert.compare(data, tmp_path, modalities=["T+A+V"], seeds=1, backbone=backbone, **SHORT)

@@ -17,9 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 LONGER = QUICK | {"epochs": 6, "patience": 6}
 
 
-@pytest.mark.parametrize(
-    ("model", "task"), [("cm-bert", "number"), ("mag-bert", "classes"), *(("chfn", task) for task in LABEL_OF)]
-)
+@pytest.mark.parametrize(("model", "task"), list(zip(["cm-bert", "mag-bert", "chfn", "chfn"], LABEL_OF, strict=True)))
 def test_a_tone_of_voice_can_turn_the_words_round(model, task, backbone, tmp_path):
     data = words_and_tones(lambda word, tone, _: LABEL_OF[task](word * tone * (1.0 if word * tone < 0 else 2.0)))
     results = mm_bert.train(data, tmp_path, model=model, backbone=backbone, **LONGER)

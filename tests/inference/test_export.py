@@ -7,9 +7,7 @@ import onnx
 import pytest
 import torch
 from support.clips import lacking, make_clips
-from support.hub import stand_in_hub
 from support.models import assert_close, lively_model, scores_of
-from support.processes import run_python
 from support.targets import labelled
 from transformers import AutoModel, AutoProcessor, pipeline
 
@@ -33,20 +31,12 @@ def singly(pair, clips):
     return np.concatenate([mm_bert.predict(*pair, [{"audio": None, "vision": None} | clip]) for clip in clips])
 
 
-@pytest.fixture(scope="module")
-def exported(trained, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("exported")
-    mm_bert.export(trained, folder)
-    return folder
-
-
 @pytest.mark.parametrize(
     ("model", "kind", "modalities", "task"),
     [
         ("chfn", "roberta", "T+A+V", "number"),
-        ("cm-bert", "bert", "T+A+V", "classes"),
         ("mag-bert", "bert", "T+V", "several-numbers"),
-        ("chfn", "distilbert", "T", "number"),
+        ("chfn", "distilbert", "T", "classes"),
         ("cm-bert", "modernbert", "T+A", "multi-label"),
     ],
 )
@@ -64,8 +54,9 @@ def test_an_export_gives_the_models_scores_at_any_size(model, kind, modalities, 
     assert_close(singly(export, CLIPS[-6:]), expected[-6:])
 
 
-def test_int8_is_close_and_no_score_depends_on_its_batch(model_name, backbone, tmp_path):
-    pair = lively_model(model_name, backbone)
+def test_int8_is_close_and_no_score_depends_on_its_batch(backbone, tmp_path):
+    """With a fusion after the encoder. The command's test has one before it."""
+    pair = lively_model("cm-bert", backbone)
     report, export = export_of(pair, tmp_path, int8=True)
     scores, expected = mm_bert.predict(*export, CLIPS), scores_of(*pair, CLIPS).numpy()
     assert 1e-5 < report["mean_difference"] < 0.02
@@ -81,6 +72,7 @@ def test_the_graph_has_named_free_axes_and_no_local_path(exported):
         assert not any(path.encode() in file.read_bytes() for path in (mm_bert.__path__[0], str(exported.parent)))
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_every_interface_runs_an_export(exported, trained, small_demo, cli, tmp_path):
     clips = small_demo["test"]
     expected = mm_bert.predict(*load_trained(str(trained)), clips)
@@ -98,7 +90,8 @@ def test_every_interface_runs_an_export(exported, trained, small_demo, cli, tmp_
         assert ours == pytest.approx(theirs, abs=1e-5)
 
 
-def test_the_command_prints_the_difference_and_replaces_only_an_export(exported, trained, cli, tmp_path):
+@pytest.mark.usefixtures("few_resamples")
+def test_the_command_prints_the_difference_and_replaces_only_an_export(exported, trained, small_demo, cli, tmp_path):
     shutil.copytree(exported, tmp_path / "onnx")
     assert "add --overwrite" in cli("export", trained, "--output", tmp_path / "onnx")[2]
     assert "other than an export" in cli("export", trained, "--output", trained, "--overwrite")[2]
@@ -107,12 +100,17 @@ def test_the_command_prints_the_difference_and_replaces_only_an_export(exported,
     assert [path.name for path in tmp_path.iterdir()] == ["onnx"]
     maes = [json.loads(cli("evaluate", model, "demo", "--json")[1])["mae"] for model in (tmp_path / "onnx", trained)]
     assert 0 < abs(maes[0] - maes[1]) < 0.01
+    export, clips = load_trained(str(tmp_path / "onnx")), small_demo["test"]
+    assert_close(singly(export, clips), mm_bert.predict(*export, clips))
 
 
-def test_an_export_that_fails_its_check_is_not_kept(backbone, tmp_path, monkeypatch):
-    monkeypatch.setattr("mm_bert.onnx.export.use_onnx_lstms", lambda model: model.head.out.bias.data.add_(0.01))
+def test_an_export_that_fails_its_check_is_not_kept(exported, trained, tmp_path, monkeypatch):
+    model, processor = load_trained(str(trained))
+    model.head.out.bias.data += 0.01
+    graph = exported / "model.onnx"  # of the model before that change
+    monkeypatch.setattr("mm_bert.onnx.export._write_graph", lambda model, processor, file: shutil.copy(graph, file))
     with pytest.raises(InputError, match="differ from the model's by up to 0.01"):
-        export_of(lively_model("chfn", backbone, modalities="text"), tmp_path)
+        export_of((model, processor), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["trained"]
 
 
@@ -142,19 +140,3 @@ def test_bad_input_to_an_export_is_named(exported, small_demo, cli, tmp_path, mo
     assert "Export the model again" in cli("predict", tmp_path, "--text", "good")[2]
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "mm_bert[onnx]" in cli("predict", exported, "--text", "good")[2]
-
-
-def test_an_export_is_pushed_and_scores_from_the_hub(exported, trained, demo, tmp_path):
-    code = """
-        import mm_bert
-        from transformers import pipeline
-
-        mm_bert.push_to_hub(sys.argv[1], "user/exported")
-        scorer = pipeline("multimodal-sentiment", model="user/exported")
-        scores = [result["score"] for result in scorer(mm_bert.load_dataset("demo")["test"])]
-        print(json.dumps([type(scorer.model).__name__, scores]))
-    """
-    with stand_in_hub(tmp_path) as hub:
-        kind, scores = run_python(code, exported, env=hub.environment)
-    assert kind == "ExportedModel"
-    assert_close(scores, mm_bert.predict(*load_trained(str(trained)), demo["test"]).clip(-3, 3))

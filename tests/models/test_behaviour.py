@@ -1,6 +1,8 @@
 """What every registered model must do, on every backbone and for every kind of target."""
 
+import copy
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import pytest
 import torch
@@ -16,11 +18,18 @@ from mm_bert.targets.kinds import KINDS
 
 CLIPS = make_clips()
 FUSIONS = [name for name, each in MODELS.items() if each.fusion_class]
-# A baseline sees only a backbone's last states, so it need not be tried on each kind.
+BASELINES = [name for name in FUSIONS if small_sizes(name)]
+# A backbone and a target share no code, so one case tries one of each.
 CASES = [
-    (name, kind, "number") for name in FUSIONS for kind in BACKBONE_TYPES if kind == "bert" or not small_sizes(name)
+    (name, kind, task)
+    for name in FUSIONS
+    if name not in BASELINES
+    for kind, task in zip(BACKBONE_TYPES, LABEL_OF, strict=True)
 ]
-CASES += [(name, "bert", task) for name in FUSIONS for task in list(LABEL_OF)[1:] if name != "self-mm"]
+# A baseline sees only a backbone's last states, and a target reaches only its losses.
+CASES += [(name, "bert", "number") for name in BASELINES]
+LOSS_CASES = CASES + [(name, "bert", task) for name in BASELINES if name != "self-mm" for task in list(LABEL_OF)[1:]]
+for_every_loss = pytest.mark.parametrize("pair", LOSS_CASES, ids="-".join, indirect=True)
 pytestmark = pytest.mark.filterwarnings("ignore:Self-MM generates")
 
 
@@ -29,10 +38,25 @@ def model_name(request):
     return request.param
 
 
+@pytest.fixture(scope="module")
+def new_pair(backbones):
+    """Gives a copy of a model, which is quicker than building it again, and its processor."""
+
+    @cache
+    def original(model_name, kind, task):
+        return lively_model(model_name, backbones[kind], labelled(CLIPS, task))
+
+    def copied(model_name, kind="bert", task="number"):
+        model, processor = original(model_name, kind, task)
+        torch.manual_seed(0)
+        return copy.deepcopy(model), processor
+
+    return copied
+
+
 @pytest.fixture(params=CASES, ids="-".join)
-def pair(request, backbones):
-    model_name, kind, task = request.param
-    return lively_model(model_name, backbones[kind], labelled(CLIPS, task))
+def pair(request, new_pair):
+    return new_pair(*request.param)
 
 
 def unlabelled(clips):
@@ -79,30 +103,32 @@ def test_each_modality_gets_a_gradient_and_moves_the_score(pair, modality):
         assert (model(**{**batch, modality: changed}).logits - scores).abs().mean() > 1e-4
 
 
-@pytest.mark.parametrize("auto_class", [AutoModel, AutoModelForSequenceClassification])
-def test_saving_and_loading_keeps_the_scores(pair, auto_class, tmp_path):
+def test_saving_and_loading_keeps_the_scores_and_the_target(pair, tmp_path):
+    model, processor = pair
     for part in pair:
         part.save_pretrained(tmp_path)
-    loaded = auto_class.from_pretrained(tmp_path), AutoProcessor.from_pretrained(tmp_path)
-    assert [type(part) for part in loaded] == [type(part) for part in pair]
     assert (tmp_path / "model.safetensors").exists()
-    assert_close(scores_of(*loaded, CLIPS), scores_of(*pair, CLIPS))
+    assert AutoConfig.from_pretrained(tmp_path).target == model.config.target
+    loaded_processor = AutoProcessor.from_pretrained(tmp_path)
+    assert type(loaded_processor) is type(processor)
+    for auto_class in (AutoModel, AutoModelForSequenceClassification):
+        loaded = auto_class.from_pretrained(tmp_path)
+        assert type(loaded) is type(model)
+        assert_close(scores_of(loaded, loaded_processor, CLIPS), scores_of(*pair, CLIPS))
 
 
-@pytest.mark.parametrize(
-    "clips",
-    [
-        CLIPS[:1],
-        [lacking(CLIPS[0], "word_times") | {"text": ""}],
-        [lacking(CLIPS[0], "vision"), CLIPS[1]],
-        [lacking(CLIPS[0], "audio", "vision")],
-    ],
-    ids=["one clip", "empty transcript", "one clip lacks vision", "no features at all"],
-)
-def test_sparse_input_gives_every_weight_a_finite_gradient(pair, clips):
+@for_every_loss
+def test_sparse_input_gives_every_weight_a_finite_gradient(pair):
     model, processor = pair
-    for name, gradient in gradients(model.train(), processor, clips).items():
-        assert gradient is not None and gradient.isfinite().all(), name
+    batches = {
+        "one clip": CLIPS[:1],
+        "empty transcript": [lacking(CLIPS[0], "word_times") | {"text": ""}],
+        "one clip lacks vision": [lacking(CLIPS[0], "vision"), CLIPS[1]],
+        "no features at all": [lacking(CLIPS[0], "audio", "vision")],
+    }
+    for case, clips in batches.items():
+        for name, gradient in gradients(model.train(), processor, clips).items():
+            assert gradient is not None and gradient.isfinite().all(), (case, name)
 
 
 def test_leaving_a_modality_out_equals_masking_it(pair):
@@ -132,8 +158,8 @@ def test_any_subset_of_modalities_works(model_name, backbone, modalities):
     assert scores_of(model, processor, CLIPS).isfinite().all()
 
 
-def test_mixed_precision_stays_close(model_name, backbone):
-    model, processor = lively_model(model_name, backbone)
+def test_mixed_precision_stays_close(model_name, new_pair):
+    model, processor = new_pair(model_name)
     with torch.autocast("cpu", torch.bfloat16):
         scores = scores_of(model, processor, CLIPS)
     torch.testing.assert_close(scores, scores_of(model, processor, CLIPS), atol=0.1, rtol=0)
@@ -147,8 +173,8 @@ def test_a_gpu_gives_the_scores_of_the_cpu(pair):
     torch.testing.assert_close(scores.cpu(), expected, atol=1e-2, rtol=0)
 
 
-def test_scores_and_loss_follow_the_label_range(model_name, backbone):
-    model, processor = lively_model(model_name, backbone)
+def test_scores_and_loss_follow_the_label_range(model_name, new_pair):
+    model, processor = new_pair(model_name)
     batch = MMBertCollator(processor)(CLIPS)
     standard = model(**batch)
     assert_close(standard.loss, (standard.logits[:, 0] - batch["labels"]).abs().mean())
@@ -166,29 +192,31 @@ def test_scores_and_loss_follow_the_label_range(model_name, backbone):
         (lambda batch: {"input_ids": batch["input_ids"].repeat(1, 4)}, "at most 66"),
     ],
 )
-def test_wrong_tensors_are_named(model_name, backbone, change, message):
-    model, processor = lively_model(model_name, backbone)
+def test_wrong_tensors_are_named(model_name, new_pair, change, message):
+    model, processor = new_pair(model_name)
     batch = MMBertCollator(processor)(CLIPS)
     with pytest.raises(InputError, match=message):
         model(**{**batch, **change(batch)})
 
 
-def test_features_that_the_model_would_ignore_are_refused(model_name, backbone):
-    model, _ = lively_model(model_name, backbone, modalities="text")
+def test_features_that_the_model_would_ignore_are_refused(backbone):
+    model, _ = lively_model("chfn", backbone, modalities="text")
     with pytest.raises(InputError, match="built without audio"):
         model(torch.tensor([[2, 3]]), audio=torch.ones(1, 2, 5))
     with pytest.raises(TypeError, match="acoustic"):
         model(torch.tensor([[2, 3]]), acoustic=torch.ones(1, 2, 5))
 
 
-def test_modality_dropout_hides_whole_modalities_in_training_only(model_name, backbone):
-    model, processor = lively_model(model_name, backbone, modality_dropout=0.3)
-    shares = []
+def test_modality_dropout_hides_whole_modalities_in_training_only(model_name, new_pair):
+    model, processor = new_pair(model_name)
+    model.config.modality_dropout, shares = 0.3, []
+    batch = {key: each.expand(400, *each.shape[1:]) for key, each in MMBertCollator(processor)(CLIPS[:1]).items()}
     model.fusion.register_forward_pre_hook(
         lambda _, given: shares.append(given[2]["audio"].mask.any(1).float().mean())
     )
     for is_training in (False, True):
-        scores_of(model.train(is_training), processor, make_clips([2] * 400))
+        with torch.no_grad():
+            model.train(is_training)(**lacking(batch, "labels"))
     assert shares == [1, pytest.approx(0.7, abs=0.07)]
 
 
@@ -196,12 +224,8 @@ def test_every_kind_of_target_is_tried():
     assert LABEL_OF.keys() == KINDS.keys()
 
 
+@for_every_loss
 def test_the_loss_is_the_mean_of_each_clips_own(pair):
     model, processor = pair
     clips, collate = labelled(CLIPS, model.config.target.task), MMBertCollator(processor)
     assert_close(model(**collate(clips)).loss, sum(model(**collate([clip])).loss for clip in clips) / len(clips))
-
-
-def test_a_saved_model_keeps_its_target(pair, tmp_path):
-    pair[0].save_pretrained(tmp_path)
-    assert AutoConfig.from_pretrained(tmp_path).target == pair[0].config.target

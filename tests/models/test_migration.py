@@ -35,9 +35,9 @@ def test_a_clip_with_words_alone_is_still_the_networks_whatever_the_blend(tmp_pa
 def test_a_network_that_had_no_weight_can_now_learn(tmp_path):
     model, processor = with_blend(tmp_path / "model", 0.0, 1.0)
     before = scores_of(model, processor, CLIPS[:-1])
-    model.train()(**mm_bert.MMBertCollator(processor)(CLIPS[:-1])).loss.backward()
+    model(**mm_bert.MMBertCollator(processor)([clip | {"label": 3.0} for clip in CLIPS[:-1]])).loss.backward()
     torch.optim.SGD(model.parameters(), 0.1).step()
-    assert (scores_of(model.eval(), processor, CLIPS[:-1]) - before).abs().min() > 1e-3
+    assert (scores_of(model, processor, CLIPS[:-1]) - before).min() > 0.01
 
 
 @pytest.mark.parametrize("layers", [("fusion", "head", "direct_path"), ("fusion", "head")], ids="+".join)

@@ -38,3 +38,13 @@ def words_and_tones(label_of):
         clip = {"id": str(number), "group": str(number // 24), "text": text, "audio": voice.astype(np.float32)}
         clips.append(clip | {"label": label_of(word, tone, number)})
     return by_speaker(clips)
+
+
+def words_tones_and_looks():
+    """The label is the sum of three signs: one said, one heard and one seen. With only two, the least MAE is 1."""
+    generator, data = np.random.default_rng(1), words_and_tones(lambda word, tone, _: word + tone)
+    for clip in (clip for clips in data.values() for clip in clips):
+        look = int(generator.choice([-1, 1]))
+        clip["vision"] = generator.normal(size=(len(clip["audio"]), 4)) + look * np.array([2, 2, 0, 0])
+        clip["label"] += look
+    return data

@@ -18,6 +18,8 @@ QUICK = {
     "head_learning_rate": 3e-3,
     "progress": False,
 }
+# For a run that must learn what the words mean: a random backbone's embeddings know nothing yet.
+FROM_SCRATCH = QUICK | {"freeze_embeddings": False, "backbone_dropout": 0.0}
 
 
 def even_times(count, duration=2.0):

@@ -1,7 +1,9 @@
 """Training runs that meet with a mishap. Each is the target of a process of its own."""
 
+import gc
 import os
 import resource
+import shutil
 import signal
 import sys
 from itertools import count
@@ -16,6 +18,7 @@ from mm_bert.training.updates import Updater
 
 def train_with(mishap, moment, arguments, log):
     torch.set_num_threads(1)
+    gc.freeze()  # so that collections skip the libraries
     sys.stdout = sys.stderr = Path(log).open("w", buffering=1)  # noqa: SIM115
     mishap(moment, arguments[arguments.index("--output") + 1])
     sys.exit(main(arguments))
@@ -60,18 +63,13 @@ def kill_in_mid_write(moment, output):
     checkpoints.save_file = patched
 
 
-def kill_at_file_change(moment, output):
-    """Before the nth rename or removal in the output folder. The model's many code files count as none."""
+def copy_before_each_change(moment, output):
+    """Keeps what a kill would leave before each rename or removal. The model's many code files count as none."""
     changes = count()
 
     def audit(event, arguments):
         is_change = event in ("os.rename", "os.remove", "shutil.rmtree") and str(arguments[0]).startswith(output)
-        if (
-            is_change
-            and Path(arguments[0]).exists()
-            and not str(arguments[0]).endswith(".py")
-            and next(changes) == moment
-        ):
-            os.kill(os.getpid(), signal.SIGKILL)
+        if is_change and Path(arguments[0]).exists() and not str(arguments[0]).endswith(".py"):
+            shutil.copytree(output, Path(output).with_name(f"killed-{next(changes)}"))
 
     sys.addaudithook(audit)

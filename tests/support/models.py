@@ -1,5 +1,8 @@
-"""Untrained models whose every part has a visible effect."""
+"""Untrained models whose every part has a visible effect, and ways to compare models."""
 
+import shutil
+
+import pytest
 import torch
 
 import mm_bert
@@ -38,6 +41,23 @@ def lively_model(model_name, backbone, clips=None, **settings):
 @torch.no_grad()
 def scores_of(model, processor, clips):
     return model(**mm_bert.MMBertCollator(processor)([lacking(clip, "label") for clip in clips])).logits[:, 0]
+
+
+def whole_and_resumed(data, folder, **settings):
+    """The results of a run, and of one that goes on from what a kill in its last epoch would have left."""
+
+    def copy_folder(trainer, epoch, metrics):
+        if epoch == settings["epochs"]:
+            shutil.copytree(folder / "whole", folder / "killed")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(mm_bert.Trainer, "on_epoch_end", copy_folder)
+        whole = mm_bert.train(data, folder / "whole", **settings)
+        epochs = []
+        patch.setattr(mm_bert.Trainer, "on_epoch_end", lambda trainer, epoch, metrics: epochs.append(epoch))
+        resumed = mm_bert.train(data, folder / "killed", resume=True, **settings)
+    assert epochs == [settings["epochs"]], "the run started again from the beginning"
+    return whole, resumed
 
 
 def assert_close(actual, expected):

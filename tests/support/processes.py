@@ -16,7 +16,9 @@ def run(*command, **options):
 
 def run_python(code, *arguments, **options):
     """Returns the JSON on the last line that the code prints."""
-    preamble = f"import json, sys; sys.path.append({str(ROOT / 'tests')!r})\n"
+    # Garbage collections, while torch loads and at the exit, would take a quarter of the time.
+    preamble = "import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n"
+    preamble += f"import json, sys; sys.path.append({str(ROOT / 'tests')!r})\n"
     return json.loads(
         run(sys.executable, "-c", preamble + textwrap.dedent(code), *arguments, **options).splitlines()[-1]
     )

@@ -1,5 +1,6 @@
 """What each of two real processes runs. Usage: two_processes.py BACKBONE FOLDER"""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -30,6 +31,7 @@ def odd_data():
 
 
 if __name__ == "__main__":
+    gc.freeze()  # so that collections skip the libraries
     backbone, folder = sys.argv[1], Path(sys.argv[2])
     seen, take = [], batches.take
     batches.take = lambda clips, indices: seen.append(indices) or take(clips, indices)

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 import transformers
-from support.clips import QUICK
+from support.clips import FROM_SCRATCH, QUICK
 from support.targets import labelled
 from transformers import AutoConfig
 
@@ -15,6 +15,7 @@ from mm_bert.display.formatting import metric_title
 from mm_bert.hub.loading import load_trained
 from mm_bert.targets.kinds import KINDS
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
 RESULT_KEYS = {
     "classes": {"label", "score", "probabilities"},
     "several-numbers": {"scores"},
@@ -42,7 +43,7 @@ def table(task, demo, tmp_path_factory):
 @pytest.fixture(scope="module")
 def folder(table, backbone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
-    mm_bert.train(table, folder, backbone=backbone, **QUICK | {"epochs": 5})
+    mm_bert.train(table, folder, backbone=backbone, **FROM_SCRATCH | {"epochs": 4, "patience": 4})
     return folder
 
 
@@ -50,7 +51,8 @@ def test_training_beats_the_constant_guess_and_the_card_says_so(folder, task):
     results, target = json.loads((folder / "metrics.json").read_text()), AutoConfig.from_pretrained(folder).target
     assert target.task == task
     assert results["test"][target.main_metric] > results["constant_guess"]["test"][target.main_metric] + 0.1
-    assert results["best_epoch"] == max(results["history"], key=lambda each: each[target.main_metric])["epoch"]
+    epochs = [*results["history"], {"epoch": 0, **results["epoch_0"]}]
+    assert results["best_epoch"] == max(epochs, key=lambda each: each[target.main_metric])["epoch"]
     card = (folder / "README.md").read_text()
     assert all(f"| {name} |" in card for name in (*target.names, target.main_metric))
 
@@ -75,9 +77,8 @@ def test_every_way_to_predict_agrees(folder, table, task, cli):
     assert [json.loads(line) for line in cli("predict", folder, table)[1].splitlines()] == results
     by_name = [each.get("probabilities") or each["scores"] for each in results]
     assert list(by_name[0]) == list(scorer.model.config.id2label.values())
-    np.testing.assert_allclose(
-        [list(each.values()) for each in by_name], mm_bert.predict(scorer.model, scorer.processor, clips)
-    )
+    expected = scorer.model.config.target.clipped(mm_bert.predict(scorer.model, scorer.processor, clips))
+    np.testing.assert_allclose([list(each.values()) for each in by_name], expected)
 
 
 def test_an_explanation_follows_the_strongest_output(folder, table, tmp_path):

@@ -25,7 +25,7 @@ def test_classes(seed, clips):
     for average in ("weighted", "macro"):
         assert found[f"f1_{average}"] == pytest.approx(sk.f1_score(labels, predicted, average=average))
     assert found["confusion"] == sk.confusion_matrix(labels, predicted, labels=names).tolist()
-    expected = sk.precision_recall_fscore_support(labels, predicted, labels=names, zero_division=0)
+    expected = sk.precision_recall_fscore_support(labels, predicted, labels=names, average=None, zero_division=0)
     np.testing.assert_allclose([list(each.values()) for each in found["per_class"].values()], np.transpose(expected))
 
 

@@ -4,9 +4,11 @@ import warnings
 
 import numpy as np
 import pytest
+from support.acted import words_tones_and_looks
 from support.clips import QUICK, lacking, make_clips
-from support.models import lively_model, small_sizes
+from support.models import lively_model, small_sizes, whole_and_resumed
 from support.targets import labelled
+from transformers import AutoModel, AutoTokenizer
 
 import mm_bert
 from mm_bert.hub.loading import load_trained
@@ -23,45 +25,31 @@ def model_name(request):
 
 
 @pytest.fixture(scope="module")
-def learn(backbone, demo, tmp_path_factory):
-    def test_error(**settings):
-        settings = QUICK | {"epochs": 6, "learning_rate": 2e-3, "fusion_learning_rate": 3e-3} | settings
-        return mm_bert.train(demo, tmp_path_factory.mktemp("run"), backbone=backbone, **settings)["test"]["mae"]
-
-    return test_error
-
-
-@pytest.fixture(scope="module")
-def control(learn):
-    return learn(modalities="text")
+def shallow_backbone(backbone, tmp_path_factory):
+    """A baseline sees only the last states, and each layer adds to the time of an export."""
+    folder = tmp_path_factory.mktemp("shallow")
+    AutoModel.from_pretrained(backbone, num_hidden_layers=1).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(backbone).save_pretrained(folder)
+    return folder
 
 
-def test_its_own_fusion_beats_text_alone(model_name, learn, control):
+@pytest.mark.parametrize("model_name", ["chfn", *BASELINES])
+def test_its_own_fusion_learns_from_words_voice_and_face_together(model_name, shallow_backbone, tmp_path):
     sizes = {"mult": {"fusion_layers": 1, "fusion_heads": 2}, "tfn": {"feature_size": 12, "text_size": 12}}
-    assert learn(model=model_name, direct_path=False, **sizes.get(model_name, {})) < 0.7 * control
+    settings = QUICK | {"epochs": 8, "patience": 8, "fusion_learning_rate": 5e-3, "direct_path": False}
+    settings |= {"model": model_name, "backbone": shallow_backbone, **sizes.get(model_name, {})}
+    assert mm_bert.train(words_tones_and_looks(), tmp_path, **settings)["test"]["mae"] < 0.6
 
 
-def test_it_resumes_exactly(model_name, backbone, small_demo, tmp_path, monkeypatch):
-    settings = (
-        QUICK | small_sizes(model_name) | {"model": model_name, "backbone": backbone, "epochs": 4, "patience": 4}
-    )
-    whole = mm_bert.train(small_demo, tmp_path / "whole", **settings)
-
-    def stop(self, epoch, metrics):
-        if epoch == 3:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(mm_bert.Trainer, "on_epoch_end", stop)
-        mm_bert.train(small_demo, tmp_path / "stopped", **settings)
-    assert mm_bert.train(small_demo, tmp_path / "stopped", resume=True, **settings) == whole
+def test_it_resumes_exactly(model_name, shallow_backbone, small_demo, tmp_path):
+    settings = QUICK | small_sizes(model_name) | {"model": model_name, "backbone": shallow_backbone, "epochs": 3}
+    whole, resumed = whole_and_resumed(small_demo, tmp_path, **settings)
+    assert resumed == whole
 
 
-def test_it_explains_and_exports(model_name, backbone, tmp_path):
-    pair, clips = (
-        lively_model(model_name, backbone, **{"fusion_layers": 1} if model_name == "mult" else {}),
-        make_clips(),
-    )
+def test_it_explains_and_exports(model_name, shallow_backbone, tmp_path):
+    sizes = {"fusion_layers": 1} if model_name == "mult" else {}
+    pair, clips = lively_model(model_name, shallow_backbone, direct_path=False, **sizes), make_clips()
     [explanation] = mm_bert.explain(*pair, clips[0], tmp_path / "page.html")
     assert explanation.score_without.keys() == {"text", "audio", "vision"} and explanation.effects["audio"].any()
     for part in pair:

@@ -10,7 +10,15 @@ from mm_bert.hub.model_card import LOCATION
 ROWS = {"word": lambda clip: clip["audio"][:3], "clip": lambda clip: clip["audio"][:1]}
 
 
-@pytest.mark.parametrize("row", ["frame", "word", "clip", None])
+@pytest.mark.parametrize(
+    ("model_name", "row"),
+    [
+        *(("chfn", row) for row in ("frame", *ROWS, None)),
+        ("cm-bert", "frame"),
+        ("cm-bert", "clip"),
+        ("mag-bert", "word"),
+    ],
+)
 def test_the_snippet_runs_and_the_results_are_the_runs(model_name, backbone, tmp_path, capsys, row):
     clips = make_clips([3] * 8)
     if row != "frame":

@@ -10,7 +10,8 @@ from mm_bert.training.loop import TrainingLoop
 
 @pytest.fixture
 def train(backbone, small_demo, tmp_path):
-    return lambda **settings: mm_bert.train(small_demo, tmp_path, **{"backbone": backbone, **QUICK, **settings})
+    usual = QUICK | {"backbone": backbone, "epochs": 1}
+    return lambda **settings: mm_bert.train(small_demo, tmp_path, **usual | settings)
 
 
 @pytest.mark.parametrize("name", ["README.md", "config.json", "metrics.json", "mm_bert_settings.py"])

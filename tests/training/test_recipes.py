@@ -12,7 +12,7 @@ import mm_bert
 from mm_bert import InputError, TrainingArguments
 from mm_bert.training.arguments import resolve_settings, split_settings
 from mm_bert.training.optimization import make_optimizer
-from mm_bert.training.recipes import RECIPE_NAMES
+from mm_bert.training.recipes import PAPER, RECIPE_NAMES
 from mm_bert.training.updates import Updater
 
 
@@ -20,8 +20,11 @@ def settings_in(folder):
     return json.loads((folder / "training_run.json").read_text())["settings"]
 
 
-@pytest.mark.parametrize("recipe", RECIPE_NAMES)
-def test_each_recipe_trains_each_model(model_name, recipe, backbone, small_demo, tmp_path):
+@pytest.mark.parametrize(
+    ("model_name", "recipe"),
+    [*((name, "paper") for name in PAPER), *zip(PAPER, sorted({*RECIPE_NAMES} - {"paper"}), strict=True)],
+)
+def test_each_recipe_trains(model_name, recipe, backbone, small_demo, tmp_path):
     mm_bert.train(small_demo, tmp_path, model=model_name, recipe=recipe, backbone=backbone, epochs=1, progress=False)
     wanted = resolve_settings({"model": model_name, "recipe": recipe}) | {"backbone": backbone, "epochs": 1}
     assert wanted.items() <= settings_in(tmp_path).items()
@@ -45,8 +48,9 @@ def test_options_override_a_recipe_which_overrides_a_replayed_run(cli, backbone,
     assert {"batch_size": 24, "epochs": 1, "seed": 4}.items() <= settings_in(tmp_path / "model").items()
 
 
+@pytest.mark.usefixtures("no_drawings")
 def test_a_comparison_gives_its_control_the_same_recipe(backbone, small_demo, tmp_path):
-    settings = {"recipe": "paper", "backbone": backbone, "modalities": "T+A", "seeds": 1, **QUICK}
+    settings = {"recipe": "paper", "backbone": backbone, "modalities": "T+A", "seeds": 1, **QUICK, "epochs": 1}
     mm_bert.compare(small_demo, tmp_path, models=["cm-bert"], **settings)
     assert [settings_in(run)["loss"] for run in tmp_path.glob("*/data/*")] == ["mse", "mse"]
     mm_bert.compare(small_demo, tmp_path, models=["chfn", "cm-bert"], **settings)

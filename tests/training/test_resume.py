@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import signal
-from itertools import count
 
 import pytest
 from safetensors import safe_open
@@ -14,6 +13,7 @@ import mm_bert
 from mm_bert.cli.main import main
 
 STEPS_PER_EPOCH = 3
+PRELOADED = ["support.mishaps", "mm_bert.training.run", "torch._dynamo", "transformers.models.bert.modeling_bert"]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def unbroken(command, tmp_path_factory):
 def suffer(command, tmp_path):
     """Runs training with a mishap. Gives the exit status and the folder."""
     context = multiprocessing.get_context("forkserver")  # imports once, and forks for each run
-    context.set_forkserver_preload(["mm_bert.cli.main", "transformers.models.bert.modeling_bert"])
+    context.set_forkserver_preload(PRELOADED)
 
     def run(mishap, moment, *more):
         folder = tmp_path / str(moment)
@@ -67,7 +67,6 @@ def saved_step(folder):
     ("mishap", "moment", "more"),
     [
         (mishaps.kill_at_step, 1, []),
-        (mishaps.kill_at_step, 4, []),
         (mishaps.kill_at_step, 5, ["--checkpoint-minutes", "0"]),
         *[(mishaps.kill_in_mid_write, moment, []) for moment in range(3)],
     ],
@@ -79,15 +78,13 @@ def test_a_killed_run(suffer, command, unbroken, mishap, moment, more):
     assert contents(folder) == unbroken
 
 
-def test_a_run_killed_before_each_change_to_its_folder(suffer, command, unbroken):
-    for moment in count():
-        status, folder = suffer(mishaps.kill_at_file_change, moment)
-        assert status in (0, -signal.SIGKILL)
+def test_a_run_killed_before_each_change_to_its_folder(suffer, command, unbroken, tmp_path):
+    status, finished = suffer(mishaps.copy_before_each_change, 0)
+    remains = list(tmp_path.glob("killed-*"))
+    assert status == 0 and len(remains) > 15
+    for folder in [*remains, finished]:
         assert main(command(folder, "--resume")) == 0
-        assert contents(folder) == unbroken, moment
-        if status == 0:
-            break
-    assert moment > 15
+        assert contents(folder) == unbroken, folder.name
 
 
 @pytest.mark.parametrize("mishap", [mishaps.ctrl_c_at_step, mishaps.terminate_at_step])
@@ -107,13 +104,16 @@ def test_a_full_disk_keeps_the_last_good_checkpoint(suffer, command, unbroken, t
     assert contents(folder) == unbroken
 
 
-def test_other_settings_or_data_are_refused_and_so_is_starting_over_unasked(suffer, command, cli):
-    _, folder = suffer(mishaps.kill_at_step, 4)
+def test_other_settings_or_data_are_refused_and_so_is_starting_over_unasked(suffer, command, unbroken, cli):
+    status, folder = suffer(mishaps.kill_at_step, 4)
+    assert status == -signal.SIGKILL
     assert "epochs was 2, not 3" in cli(*command(folder, "--resume", "--epochs", "3"))[2]
     assert "shift_limit was" in cli(*command(folder, "--resume", "--shift-limit", "0.123"))[2]
     assert "other data" in cli(*command(folder, "--resume", "--split-seed", "1"))[2]
     assert "unfinished run" in cli(*command(folder))[2]
     assert saved_step(folder) == STEPS_PER_EPOCH
+    assert main(command(folder, "--resume")) == 0
+    assert contents(folder) == unbroken
 
 
 def test_a_runs_record_replays_it(cli, command, tmp_path):

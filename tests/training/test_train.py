@@ -1,15 +1,18 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
 from datasets import concatenate_datasets
 from safetensors.torch import load_file
+from support.acted import acted_clips
 from support.clips import QUICK, lacking, make_clips
 from support.models import lively_model
 
 import mm_bert
 from mm_bert import InputError, InputWarning, TrainingArguments
+from mm_bert.data.demo import AMBIGUOUS_VERDICTS
 from mm_bert.hub.loading import load_trained
 from mm_bert.training.optimization import make_accelerator, set_learning_rates
 from mm_bert.training.updates import Updater
@@ -29,11 +32,16 @@ def own_data(**changes):
     return {"train": [clips[0] | changes, *clips[1:6]], "validation": clips[6:]}
 
 
-def test_fusion_beats_text_alone_on_the_demo(train, demo, model_name):
-    fused = train(demo, "fused", model=model_name, epochs=8, skip_test=True)
-    text = train(demo, "text", model=model_name, epochs=8, skip_test=True, modalities="text")
-    assert "test" not in fused
-    assert fused["validation"]["mae"] < text["validation"]["mae"] - 0.3
+def test_fusion_beats_the_best_that_words_alone_could_do_on_the_demo(trained, demo):
+    ambiguous = [clip["label"] for clip in demo["test"] if set(clip["words"]) & set(AMBIGUOUS_VERDICTS)]
+    least_mae_of_words = np.abs(ambiguous - np.median(ambiguous)).sum() / len(demo["test"])
+    assert json.loads((trained / "metrics.json").read_text())["test"]["mae"] < least_mae_of_words - 0.3
+
+
+@pytest.mark.parametrize("model", ["cm-bert", "mag-bert"])
+def test_a_word_aligned_model_gains_from_the_demos_timed_frames(train, demo, model):
+    results = train(demo, model=model, epochs=1)
+    assert results["validation"]["mae"] < results["constant_guess"]["validation"]["mae"] - 0.3
 
 
 def test_the_folder_holds_the_best_epoch_and_its_metrics(trained, demo):
@@ -47,7 +55,9 @@ def test_the_folder_holds_the_best_epoch_and_its_metrics(trained, demo):
 
 def test_training_stops_early_and_goes_back_to_the_best_epoch(train, demo):
     contrary = [clip | {"label": -clip["label"]} for clip in demo["validation"]]
-    results = train({"train": demo["train"], "validation": contrary}, epochs=20, patience=2, direct_path=False)
+    results = train(
+        {"train": demo["train"].select(range(200)), "validation": contrary}, epochs=20, patience=2, direct_path=False
+    )
     errors = [epoch["mae"] for epoch in results["history"]]
     assert len(errors) == results["best_epoch"] + 2
     assert results["validation"]["mae"] == pytest.approx(min(errors)) != errors[-1]
@@ -56,23 +66,37 @@ def test_training_stops_early_and_goes_back_to_the_best_epoch(train, demo):
 def test_a_seed_gives_the_same_weights_twice_and_test_data_has_no_say(train, small_demo, tmp_path):
     train(folder="first")
     train(lacking(small_demo, "test"), folder="again")
-    train(folder="other", seed=1)
+    assert "test" not in train(folder="other", seed=1, skip_test=True)
     first, again, other = (
         (tmp_path / name / "model.safetensors").read_bytes() for name in ("first", "again", "other")
     )
     assert first == again != other
 
 
-@pytest.mark.parametrize("moving", ["backbone", "fusion", "head"])
-def test_each_part_has_its_own_learning_rate(train, tmp_path, moving):
-    rates = {"backbone": "learning_rate", "fusion": "fusion_learning_rate", "head": "head_learning_rate"}
-    still = dict.fromkeys(rates.values(), 0)
-    train(folder="still", epochs=1, **still)
-    train(folder="moved", epochs=1, **still | {rates[moving]: 0.01})
-    before, after = (load_file(tmp_path / name / "model.safetensors") for name in ("still", "moved"))
-    changed = [name for name in before if not torch.equal(before[name], after[name])]
-    assert {name.partition(".")[0] for name in changed} == {moving}
-    assert not any("embeddings" in name for name in changed)
+def test_held_out_clips_reach_neither_the_experts_nor_the_network(train):
+    data = acted_clips()  # enough for the experts to be fitted
+    changed = {
+        split: [clip | {"label": -clip["label"], "audio": clip["audio"] + 1} for clip in data[split]]
+        for split in ("validation", "test")
+    }
+    first, second = train(data, "first", epochs=1), train(data | changed, "second", epochs=1)
+    assert first["direct_path"]["experts"] == ["audio", "vision"]
+    assert first["history"][0]["loss"] == second["history"][0]["loss"]
+    assert first["validation"]["mae"] < second["validation"]["mae"] - 1
+
+
+def test_each_part_has_its_own_learning_rate(train, tmp_path):
+    def weights_after(folder, **rates):
+        train(folder=folder, epochs=1, **dict.fromkeys(rate_of.values(), 0) | rates)
+        return load_file(tmp_path / folder / "model.safetensors")
+
+    rate_of = {"backbone": "learning_rate", "fusion": "fusion_learning_rate", "head": "head_learning_rate"}
+    before = weights_after("still")
+    for part, rate in rate_of.items():
+        after = weights_after(part, **{rate: 0.01})
+        changed = [name for name in before if not torch.equal(before[name], after[name])]
+        assert {name.partition(".")[0] for name in changed} == {part}
+        assert not any("embeddings" in name for name in changed)
 
 
 def test_rates_rise_and_then_fall():
