@@ -28,7 +28,10 @@ def test_real_signal_helps_and_noise_does_not(backbone, tmp_path):
 
     control, with_audio = report["datasets"]["signal"]["rows"]
     assert (control["modalities"], with_audio["verdict"]) == ("T", "audio helps")
-    assert report["datasets"]["noise"]["rows"][1]["verdict"] == "no clear difference"
+    assert (
+        report["datasets"]["noise"]["rows"][1]["verdict"]
+        == "no clear difference; audio was screened out in 3 of 3 runs"
+    )
     mae = with_audio["metrics"]["mae"]
     assert (mae["mean"], mae["std"]) == pytest.approx((np.mean(mae["seeds"]), np.std(mae["seeds"], ddof=1)))
     assert with_audio["differences"]["mae"]["mean"] == pytest.approx(mae["mean"] - control["metrics"]["mae"]["mean"])

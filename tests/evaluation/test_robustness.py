@@ -45,13 +45,12 @@ def test_any_model_gets_its_curves(model_name, backbone):
 
 def test_the_command_draws_curves_that_end_where_the_modality_is_gone(cli, trained, demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    clips = demo["test"].select(range(0, 200, 2))
-    clips.to_parquet("test.parquet")
-    command = ["evaluate", trained, "test.parquet", "--robustness"]
-    curves = json.loads(cli(*command, "--json")[1])["robustness"]
+    curves = json.loads(cli("evaluate", trained, "demo", "--robustness", "--json")[1])["robustness"]
     for name, without in {"missing audio": ["audio"], "dropped frames": ["audio", "vision"]}.items():
-        expected = mm_bert.evaluate(*load_trained(str(trained)), clips, without=without)["mae"]
+        expected = mm_bert.evaluate(*load_trained(str(trained)), demo["test"], without=without)["mae"]
         assert curves[name][-1]["mae"] == pytest.approx(expected, abs=1e-5) and curves[name][-1]["is_worse"]
     assert (tmp_path / "robustness.png").read_bytes().startswith(b"\x89PNG")
+    demo["test"].select(range(0, 200, 10)).to_parquet("few.parquet")
+    command = ["evaluate", trained, "few.parquet", "--robustness"]
     assert "add --overwrite" in cli(*command)[2]
     assert "wrong words" in cli(*command, "--overwrite")[1]

@@ -14,6 +14,7 @@ import mm_bert
 from mm_bert.display.formatting import metric_title
 from mm_bert.hub.loading import load_trained
 from mm_bert.targets.kinds import KINDS
+from mm_bert.targets.scales import within_scale
 
 pytestmark = pytest.mark.usefixtures("few_resamples")
 RESULT_KEYS = {
@@ -77,7 +78,7 @@ def test_every_way_to_predict_agrees(folder, table, task, cli):
     assert [json.loads(line) for line in cli("predict", folder, table)[1].splitlines()] == results
     by_name = [each.get("probabilities") or each["scores"] for each in results]
     assert list(by_name[0]) == list(scorer.model.config.id2label.values())
-    expected = scorer.model.config.target.clipped(mm_bert.predict(scorer.model, scorer.processor, clips))
+    expected = within_scale(scorer.model.config.target, mm_bert.predict(scorer.model, scorer.processor, clips))
     np.testing.assert_allclose([list(each.values()) for each in by_name], expected)
 
 
