@@ -77,13 +77,17 @@ def test_held_out_clips_reach_neither_teacher_nor_student(trained, backbone, sma
     copies = unlabelled(small_demo["test"]) + unlabelled(small_demo["validation"], ["text"])
     same_speaker = [{"text": "the film was the film", "group": small_demo["test"][0]["group"]}]
     with_splits = [{"text": f"good {split} film", "split": split} for split in ("train", "dev", "test")]
-    sources = [small_demo, copies[:21], copies[21:], same_speaker, with_splits]
+    # One test clip says just what a phrase of a training clip does.
+    phrase = min({each["text"] for each in phrases_of(list(small_demo["train"]))} - {*small_demo["train"]["text"]})
+    echo = small_demo["test"][0] | {"id": "echo", "text": phrase, "words": None, "word_times": None}
+    sources = [small_demo | {"test": [*small_demo["test"], echo]}, copies[:21], copies[21:], same_speaker, with_splits]
     with pytest.warns(mm_bert.InputWarning, match="further clips are left out"):
         results = mm_bert.distill(trained, sources, tmp_path, backbone=backbone, **QUICK | {"epochs": 1})
     assert results["teacher"]["further_clips"] == 1
     texts = [clip["text"] for clip in asked]
     assert texts[:46] == [*small_demo["train"]["text"], "good train film"]
-    assert all(any(phrase in text for text in texts[:46]) for phrase in texts[46:])
+    assert texts[46:] and all(any(each in text for text in texts[:46]) for each in texts[46:])
+    assert phrase not in texts
 
 
 def test_a_student_knows_the_clips_that_its_teacher_saw(trained, backbone, small_demo, demo, tmp_path):
