@@ -11,7 +11,7 @@ from support.processes import run_python
 from mm_bert import Predictor
 
 CLIENT = """
-    import os
+    import glob, os
     import transformers  # before the package, as in the README
     from transformers import AutoModel, pipeline
     from transformers.pipelines import PIPELINE_REGISTRY
@@ -27,7 +27,8 @@ CLIENT = """
     report["keeps the token"] = any("hf_given" in str(vars(each)) for each in scorer.model.modules())
     PIPELINE_REGISTRY.supported_tasks[task]["default"] = {"model": ("user/classifier", classifier)}
     report["default"] = pipeline(task, **source)("good film")
-    report["usual cache"] = os.path.exists(os.path.join(os.environ["HF_HOME"], "hub", "models--user--classifier"))
+    # Only downloads count: transformers itself notes in the usual cache that the model has no adapter.
+    report["usual cache"] = glob.glob("hub/models--user--classifier/snapshots/*/*", root_dir=os.environ["HF_HOME"])
 
     os.environ["HF_TOKEN"] = "hf_given"
     loaded = AutoModel.from_pretrained("user/trained", revision=trained)
