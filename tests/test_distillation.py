@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from support.clips import QUICK, as_options
+from support.clips import FROM_SCRATCH, QUICK, as_options
 from support.targets import LABEL_OF, labelled
 
 import mm_bert
@@ -28,8 +28,8 @@ def scores(folder, clips):
 
 
 def test_unlabelled_clips_bring_the_student_near_its_teacher(trained, backbone, demo, small_demo, tmp_path):
-    settings = QUICK | {"backbone": backbone, "epochs": 8, "patience": 8, "direct_path": False}
-    further = unlabelled(demo["train"].select(range(45, len(demo["train"]))))
+    settings = FROM_SCRATCH | {"backbone": backbone, "epochs": 8, "patience": 8, "direct_path": False}
+    further = unlabelled(demo["train"].select(range(45, 345)))
     results = mm_bert.distill(trained, [small_demo, further], tmp_path / "student", **settings)
     mm_bert.train(small_demo, tmp_path / "alone", **settings)
     taught = scores(trained, demo["test"])
@@ -55,7 +55,21 @@ def test_each_kind_of_target_is_taught(task, backbone, small_demo, demo, tmp_pat
     taught, nudges = target.scores(logits), 0.1 * torch.randn(20, *logits.shape)
     nudged = [target.imitation_loss(logits + sign * nudge, taught) for nudge in nudges for sign in (1, -1)]
     assert target.imitation_loss(logits, taught) < min(nudged)
-    assert all(target.encode(target.label_for(each)) is not None for each in taught.numpy())
+
+
+@pytest.mark.parametrize(
+    ("task", "scores", "label"),
+    [
+        ("number", 1.25, 1.25),
+        ("number", -4.0, -3.0),
+        ("classes", [0.2, 0.1, 0.7], "positive"),
+        ("several-numbers", [61.0, 0.5], {"valence": 61.0, "arousal": 0.5}),
+        ("multi-label", [0.3, 0.8], ["strong"]),
+    ],
+)
+def test_a_further_clip_gets_the_label_that_its_teacher_chose(task, scores, label, backbone, small_demo):
+    target = mm_bert.new_model(labelled(small_demo["train"], task), backbone=backbone)[0].config.target
+    assert target.encode(target.label_for(np.array(scores))) == target.encode(label)
 
 
 def test_held_out_clips_reach_neither_teacher_nor_student(trained, backbone, small_demo, demo, tmp_path, monkeypatch):
@@ -64,13 +78,17 @@ def test_held_out_clips_reach_neither_teacher_nor_student(trained, backbone, sma
     copies = unlabelled(small_demo["test"]) + unlabelled(small_demo["validation"], ["text"])
     same_speaker = [{"text": "the film was the film", "group": small_demo["test"][0]["group"]}]
     with_splits = [{"text": f"good {split} film", "split": split} for split in ("train", "dev", "test")]
-    sources = [small_demo, copies[:21], copies[21:], same_speaker, with_splits]
+    # One test clip says just what a phrase of a training clip does.
+    phrase = min({each["text"] for each in phrases_of(list(small_demo["train"]))} - {*small_demo["train"]["text"]})
+    echo = small_demo["test"][0] | {"id": "echo", "text": phrase, "words": None, "word_times": None}
+    sources = [small_demo | {"test": [*small_demo["test"], echo]}, copies[:21], copies[21:], same_speaker, with_splits]
     with pytest.warns(mm_bert.InputWarning, match="further clips are left out"):
         results = mm_bert.distill(trained, sources, tmp_path, backbone=backbone, **QUICK | {"epochs": 1})
     assert results["teacher"]["further_clips"] == 1
     texts = [clip["text"] for clip in asked]
     assert texts[:46] == [*small_demo["train"]["text"], "good train film"]
-    assert all(any(phrase in text for text in texts[:46]) for phrase in texts[46:])
+    assert texts[46:] and all(any(each in text for text in texts[:46]) for each in texts[46:])
+    assert phrase not in texts
 
 
 def test_a_student_knows_the_clips_that_its_teacher_saw(trained, backbone, small_demo, demo, tmp_path):

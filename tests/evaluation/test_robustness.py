@@ -9,14 +9,10 @@ from support.models import lively_model
 
 import mm_bert
 from mm_bert.data.access import iter_clips
-from mm_bert.evaluation import intervals
 from mm_bert.evaluation.damage import Damaged, damages
 from mm_bert.hub.loading import load_trained
 
-
-@pytest.fixture(autouse=True)
-def few_resamples(monkeypatch):
-    monkeypatch.setattr(intervals, "RESAMPLES", 50)
+pytestmark = pytest.mark.usefixtures("few_resamples")
 
 
 def test_each_damage_has_its_stated_size(backbone):
@@ -54,5 +50,7 @@ def test_the_command_draws_curves_that_end_where_the_modality_is_gone(cli, train
         expected = mm_bert.evaluate(*load_trained(str(trained)), demo["test"], without=without)["mae"]
         assert curves[name][-1]["mae"] == pytest.approx(expected, abs=1e-5) and curves[name][-1]["is_worse"]
     assert (tmp_path / "robustness.png").read_bytes().startswith(b"\x89PNG")
-    assert "add --overwrite" in cli("evaluate", trained, "demo", "--robustness")[2]
-    assert "wrong words" in cli("evaluate", trained, "demo", "--robustness", "--overwrite")[1]
+    demo["test"].select(range(0, 200, 10)).to_parquet("few.parquet")
+    command = ["evaluate", trained, "few.parquet", "--robustness"]
+    assert "add --overwrite" in cli(*command)[2]
+    assert "wrong words" in cli(*command, "--overwrite")[1]
