@@ -61,19 +61,20 @@ def test_predict_scores_sentences_and_says_what_it_lacked(cli, trained):
     assert "without audio and vision" in err
 
 
-def test_predict_reads_a_second_table_of_features_once(cli, trained, tmp_path, monkeypatch):
+def test_predict_reads_each_table_once(cli, trained, tmp_path, monkeypatch):
     width, files_read = load_trained(str(trained))[1].feature_dims["audio"], []
     (tmp_path / "clips.csv").write_text("id,text\na,the film was good\nb,the film was bad")
     rows = [["id", *(f"f{n}" for n in range(width))], ["a", *["0.1"] * width], ["b", *["-0.2"] * width]]
     (tmp_path / "voice.csv").write_text("\n".join(map(",".join, rows)))
-    monkeypatch.setattr(
-        "mm_bert.data.tables.feature_table.read_rows",
-        lambda file, *more: files_read.append(file.name) or read_rows(file, *more),
-    )
+    for reader in ("table", "feature_table"):
+        monkeypatch.setattr(
+            f"mm_bert.data.tables.{reader}.read_rows",
+            lambda file, *more: files_read.append(file.name) or read_rows(file, *more),
+        )
     features = ["--features", f"audio={tmp_path / 'voice.csv'}", "--without", "vision", "--allow-unlike-features"]
     status, out, _ = cli("predict", trained, tmp_path / "clips.csv", *features)
     assert status == 0 and [json.loads(line)["id"] for line in out.splitlines()] == ["a", "b"]
-    assert files_read == ["voice.csv"]
+    assert files_read == ["clips.csv", "voice.csv"]
 
 
 def test_a_table_of_stars_from_training_to_prediction(cli, backbone, reviews, tmp_path):

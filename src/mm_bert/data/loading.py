@@ -77,9 +77,14 @@ def load_dataset(source: DataSource, **options: Unpack[DataOptions]) -> datasets
 
 def load_clips(source: DataSource, **options: Unpack[DataOptions]) -> datasets.Dataset:
     """Load every clip of a source, in the source's order. Labels may be missing."""
+    return clips_of(source, options)
+
+
+def clips_of(source: DataSource, options: Mapping[str, Any], corpus: Corpus | None = None) -> datasets.Dataset:
+    """As `load_clips`. A caller that has just read the source passes its `corpus`, so that it is not read again."""
     reading: dict[str, Any] = {"degraded_copies": False, **options}
     label_range = reading.pop("label_range", None)
-    data, facts = open_source(source, **reading)
+    data, facts = _open_located(located(source), None, reading, corpus)
     facts.override_label_range(label_range)
     if facts.columns and "label" in facts.columns.used and "label" in facts.columns.doubts:
         facts.notes.append(facts.columns.doubts["label"])
@@ -124,7 +129,7 @@ def open_source(
 
 
 def _open_located(
-    place: DataSource, check_labels: Check | None, options: Mapping[str, Any]
+    place: DataSource, check_labels: Check | None, options: Mapping[str, Any], corpus: Corpus | None = None
 ) -> tuple[datasets.DatasetDict, DataFacts]:
     checked_options = replace(read_options(options), needs_labels=check_labels is not None)
     is_shown = False
@@ -142,7 +147,7 @@ def _open_located(
             LOGGER.info("%s", facts.columns)
             is_shown = True
 
-    read = partial(_read, place, checked_options, check_and_show)
+    read = partial(_read, place, checked_options, check_and_show, corpus)
     data, facts = cached_dataset(place, checked_options, read) if is_on_disk(place) else dataset_in_memory(read)
     _record(facts, data)
     check_and_show(facts, datasets.concatenate_datasets(list(data.values())))
@@ -155,11 +160,11 @@ def _with_arrays(clips: datasets.Dataset) -> datasets.Dataset:
     return clips.with_format("numpy", columns=columns, output_all_columns=True) if columns else clips
 
 
-def _read(source: DataSource, options: ReadOptions, check: Check) -> tuple[Corpus, DataFacts]:
+def _read(source: DataSource, options: ReadOptions, check: Check, corpus: Corpus | None) -> tuple[Corpus, DataFacts]:
     if isinstance(source, str) and source == "demo":
         corpus = demo_corpus()
     else:
-        corpus = read_source(download(source) if isinstance(source, str) else source, options)
+        corpus = corpus or read_source(download(source) if isinstance(source, str) else source, options)
         corpus.name = recognise_corpus(corpus)
     apply_patterns(corpus, options)
     check_ids((clip.id, clip.split) for clip in corpus.clips)

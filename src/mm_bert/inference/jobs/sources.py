@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...data.access import Clips
 from ...data.corpus import SourceClip, recording_of
 from ...data.facts import DataFacts
-from ...data.loading import LOGGER, load_clips
+from ...data.loading import LOGGER, clips_of, load_clips
 from ...data.options import load_each, read_options, require_effect
 from ...data.recognise import is_recordings_folder, read_source, tables_in
 from ...data.recordings import RECORDING_OPTIONS
@@ -79,12 +79,14 @@ def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[Rec
     tables = tables_in(path) if path.is_dir() else [path] * (path.suffix.lower() in TABLE_READERS)
     if len(tables) != 1 or not path.exists() or (path.is_dir() and any(path.glob("**/*.pkl"))):
         return [ClipsJob(load_clips(source, **options), [])]
+    written_at = tables[0].stat().st_mtime_ns
     corpus = read_source(located(source), reading)
     supplied = {*corpus.array_columns, *reading.features}
     is_whole = set(processor.feature_dims) <= supplied and all(clip.text for clip in corpus.clips)
     if not corpus.lists_recordings or corpus.recordings_implied or is_whole:
-        clips = load_clips(source, **options)
         cells = {clip.id: clip.cells for clip in corpus.clips}
+        is_current = tables[0].stat().st_mtime_ns == written_at  # the cache must not keep a half-written table
+        clips = clips_of(source, options, corpus if is_current else None)
         return [ClipsJob(clips, [cells.get(name, {}) for name in Wholes(clips).ids])]
     add_feature_tables(corpus, reading)
     assert corpus.columns is not None
