@@ -7,6 +7,7 @@ the rest. The experts are fitted before training, in `mm_bert.experts`, and grad
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +18,9 @@ from .layers import Affine, Stream
 from .sequences import mean_row
 
 RANK = 2  # factors for each modality
-WORDS_ALONE = "words_alone"  # a further factor: 1 for a clip with neither voice nor face, whose words count for more
+# Two further factors. The first is 1 for a clip with neither voice nor face, whose words then count for more. The
+# second is the experts' own term, so that the network can heed them less where the words leave no doubt.
+WORDS_ALONE, EXPERTS = "words_alone", "experts"
 
 
 def pooled(stream: Stream) -> Tensor:
@@ -29,7 +32,7 @@ def pooled(stream: Stream) -> Tensor:
 
 
 def factor_counts(config: MMBertConfig) -> dict[str, int]:
-    return {WORDS_ALONE: 1} | dict.fromkeys(config.feature_dims, RANK) if config.has_direct_path else {}
+    return {WORDS_ALONE: 1, EXPERTS: 1} | dict.fromkeys(config.feature_dims, RANK) if config.has_direct_path else {}
 
 
 class Expert(nn.Module):
@@ -60,17 +63,18 @@ class DirectPath(nn.Module):
     def forward(
         self, streams: Mapping[str, Stream], held_out: Mapping[str, Affine] | None = None
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        """The experts' term, (B, outputs), and each modality's factors, (B, RANK). A masked modality gives zeros.
+        """The experts' term, (B, outputs), and the factors, (B, count, 1 or outputs). A masked modality gives zeros.
 
         `held_out` gives each training clip the experts that were fitted without its speaker. The network then learns
         to correct the errors that they make on new speakers, which are larger than those on their own.
         """
         evidence, factors = self.prior.float(), {}
         for name, stream in streams.items():
-            expert = held_out[name] if held_out else self.experts[name]
+            expert: Any = held_out[name] if held_out else self.experts[name]
             values = (pooled(stream)[:, None] @ expert.weight.float())[:, 0] + expert.bias
             values = values * stream.mask.any(dim=1, keepdim=True)
-            evidence, factors[name] = evidence + values[:, :-RANK], values[:, -RANK:].tanh()
+            evidence, factors[name] = evidence + values[:, :-RANK], values[:, -RANK:, None].tanh()
         is_heard = torch.cat([stream.mask for stream in streams.values()], dim=1).any(dim=1, keepdim=True).float()
         outputs = evidence_for(self.config.target).outputs(evidence, self.config.sharpness)
-        return is_heard * self.stretch * (outputs - self.centre), factors | {WORDS_ALONE: 1 - is_heard}
+        term = is_heard * self.stretch * (outputs - self.centre)
+        return term, factors | {WORDS_ALONE: 1 - is_heard[:, None], EXPERTS: term[:, None]}

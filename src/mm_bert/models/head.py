@@ -1,6 +1,7 @@
 """The head, which turns the network's view of a clip into outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ class Interaction(nn.Module):
 
     def forward(self, hidden: Tensor, factors: Tensor) -> Tensor:
         terms = nn.functional.linear(hidden, self.weight, self.bias).unflatten(1, (factors.shape[1], -1))
-        return (factors[..., None] * terms).sum(dim=1)
+        return (factors * terms).sum(dim=1)
 
 
 class Head(nn.Module):
@@ -37,6 +38,17 @@ class Head(nn.Module):
     def is_untrained(self) -> bool:
         """The bias starts at zero, and the first update moves it."""
         return not self.out.bias.any()
+
+    @contextmanager
+    def silenced(self) -> Iterator[None]:
+        """Meanwhile, it gives only its bias."""
+        weight = self.out.weight.detach()
+        kept = weight.clone()
+        weight.zero_()
+        try:
+            yield
+        finally:
+            weight.copy_(kept)
 
     def forward(self, pooled: Tensor, factors: Mapping[str, Tensor] | None = None) -> Tensor:
         """(B, outputs), in float32. `factors` are the direct path's."""

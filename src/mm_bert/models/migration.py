@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
 from ..libraries.pretrained import hub_arguments
-from .direct_path import RANK, WORDS_ALONE
+from .direct_path import EXPERTS, RANK, WORDS_ALONE
 
 BLEND = "direct_path.blend"
 
@@ -49,6 +49,8 @@ def migrated(saved: Mapping[str, Tensor], prefix: str = "") -> dict[str, Tensor]
         "head.out.bias": of_network * bias + (1 - of_network) * centre,
         f"head.interactions.{WORDS_ALONE}.weight": (1 - of_network) * weight,
         f"head.interactions.{WORDS_ALONE}.bias": (1 - of_network) * (bias - centre),
+        f"head.interactions.{EXPERTS}.weight": torch.zeros_like(weight),
+        f"head.interactions.{EXPERTS}.bias": torch.zeros_like(bias),
         "direct_path.stretch": of_experts * weights["direct_path.stretch"],
     }
     for key in [key for key in weights if key.startswith("direct_path.experts.")]:  # they had no factors
