@@ -9,7 +9,7 @@ import numpy as np
 from ..data.access import Clips, Splits, column_of, iter_clips, subset
 from ..data.facts import recorded_facts
 from ..data.seen.clips import LEARNT_FROM, SeenClips, with_their_groups
-from ..data.seen.marks import digest, marks_of
+from ..data.seen.marks import fingerprint_of, marks_of
 from ..errors import InputError, InputWarning
 from ..hub.loading import training_data_of
 from ..processing.processor import MMBertProcessor
@@ -59,11 +59,6 @@ def choose_clips(
     if processor.seen_clips is None:
         return ChosenClips(subset(clips, positions), 0)
     return _without_seen(SeenClips.of(processor), clips, np.array(positions), is_unsplit, keeps_seen)
-
-
-def fingerprint_of(clips: Clips) -> str:
-    """Of a whole split. It is published with the model, since it confirms no guess at a single clip."""
-    return digest(sorted(map(str, zip(*(column_of(clips, name) for name in ("id", "text", "label")), strict=True))))
 
 
 def _is_named_training_split(clips: Clips) -> bool:

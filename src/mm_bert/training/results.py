@@ -11,10 +11,10 @@ from ..data.inspection import notes_on_splits
 from ..data.labels import encoded_labels
 from ..data.loading import UNKNOWN_SPEAKERS
 from ..data.seen.clips import SeenClips
+from ..data.seen.marks import fingerprint_of
 from ..data.seen.overlap import overlaps_of
 from ..data.wholes import Wholes
 from ..evaluation.metrics import all_metrics, constant_guess, shortfall
-from ..evaluation.unseen import fingerprint_of
 from ..targets.base import Target
 
 UNKNOWN_EARLIER_CLIPS = "An earlier model did not know its own clips, so it may have seen the held-out ones."

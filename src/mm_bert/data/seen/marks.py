@@ -16,6 +16,7 @@ from ...media.recording import Recording
 from ...processing.features import MODALITIES, as_rows, repair
 from ...processing.processor import Clip
 from ...targets.class_names import class_key
+from ..access import Clips, column_of
 
 LONG_SENTENCE = 50  # letters; nobody says so much twice by chance
 SENTENCE_END = 20  # letters
@@ -80,6 +81,11 @@ def recording_hash(recording: Recording) -> str:
     return digest(
         content.hexdigest(), round(recording.start, 2), recording.end and round(recording.end, 2), recording.channel
     )
+
+
+def fingerprint_of(clips: Clips) -> str:
+    """Of a whole split. It is published with the model, since it confirms no guess at a single clip."""
+    return digest(sorted(map(str, zip(*(column_of(clips, name) for name in ("id", "text", "label")), strict=True))))
 
 
 def digest(*parts: object) -> str:
