@@ -18,11 +18,10 @@ def scores_without(
     model: MMBertPreTrainedModel, processor: MMBertProcessor, clips: Sequence[Clip]
 ) -> list[dict[str, np.ndarray]]:
     """For each clip that has more than words, its scores with each modality that the model heeds left out."""
-    heeded = [name for name in processor.feature_dims if name not in model.config.ignored_modalities]
     variants, report = [], InputReport()
     encoded = processor.encode(clips, report, drop_unreadable_text=True)
     for inputs, clip in zip(encoded, report.clips, strict=True):
-        present = [name for name in heeded if inputs[f"{name}_mask"].any()]
+        present = [name for name in model.config.heeded_modalities if inputs[f"{name}_mask"].any()]
         has_words = processor.uses_text and "text" not in clip.missing
         wordless = {"text": _wordless(inputs, processor)} if present and has_words else {}
         variants.append(wordless | {name: _lacking(inputs, name) for name in present})

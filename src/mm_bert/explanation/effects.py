@@ -61,8 +61,7 @@ def explain_clip(model: MMBertPreTrainedModel, processor: MMBertProcessor, clip:
     # (words, tokens), true for each word's tokens.
     members = np.vstack([np.arange(len(word_indices)) == 0, np.arange(len(words))[:, None] == word_indices])
     means = members / members.sum(axis=1, keepdims=True).clip(1)
-    heeded = [name for name in processor.feature_dims if name not in model.config.ignored_modalities]
-    present = [name for name in heeded if batch[f"{name}_mask"].any()]
+    present = [name for name in model.config.heeded_modalities if batch[f"{name}_mask"].any()]
 
     output = model(**batch, output_attentions=True)
     scores = within_scale(target, _first(target.scores(output.logits)).astype(float))
