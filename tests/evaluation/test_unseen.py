@@ -90,8 +90,17 @@ def test_a_changed_table_is_scored_without_its_training_clips(
     scored = {numbers[position] for position in column_of(chosen.clips, "position")}
     unseen = tested | set(range(80, 80 + new_rows))
     assert scored <= unseen
-    cost_of_an_edit = 4 if layout == "speakers" else 1  # a doubtful clip takes the rest of its speaker's with it
-    assert len(unseen - scored) <= cost_of_an_edit * len(edits), "only an edit may cost a clip"
+    assert len(unseen - scored) <= len(edits), "only an edit may cost a clip"
+
+
+@pytest.mark.parametrize("layout", ["plain", "speakers"])
+def test_a_clip_that_takes_the_row_of_an_edited_one_is_still_scored(runs, cli, tmp_path, layout):
+    model, tested = runs[layout]
+    rows, learnt, unseen = rows_of(range(80)), min(set(range(80)) - tested), min(tested)
+    rows[learnt]["text"] += " indeed"
+    rows[learnt], rows[unseen] = rows[unseen], rows[learnt]
+    _, out, _ = cli("evaluate", model, saved(rows, tmp_path / "table.csv", layout), "--json")
+    assert json.loads(out)["clips"] == len(tested)
 
 
 def test_the_command_and_a_saved_pipeline_give_the_true_figure_after_an_edit(runs, cli, tmp_path):

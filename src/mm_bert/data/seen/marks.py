@@ -99,9 +99,10 @@ def _marks(clip: Clip, letters: str) -> Marks:
     sure = [digest(letters, sample) for sample in features]
     sure += [clip["recording_hash"]] if clip.get("recording_hash") else []
     is_bare = bool(letters) and not sure
+    likely = [digest(letters), *map(digest, features)]
     if has_own_id(clip):
         sure.append(digest(str(clip_id), letters, group, _plain_label(clip.get("label"))))
-    likely = [digest(letters), *map(digest, features), *([] if clip_id is None else [digest("id", str(clip_id))])]
+        likely.append(digest("id", str(clip_id)))
     if len(letters) > SENTENCE_END:
         likely += [digest("opening", letters[:SENTENCE_END]), digest("close", letters[-SENTENCE_END:])]
     return Marks(group, digest(letters), is_bare, sure, likely)
