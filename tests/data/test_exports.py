@@ -394,6 +394,33 @@ def test_a_last_clip_is_not_taken_for_totals(written, last_row):
 def test_evaluate_never_scores_against_what_training_took_for_no_label(written, backbone, tmp_path, cli):
     table = written("text,label\n" + "\n".join(f"good {n},{['calm', 'sad', 'other'][n % 3]}" for n in range(30)))
     mm_bert.train(table, tmp_path / "model", backbone=backbone, no_label=["other"], **QUICK)
-    status, out, err = cli("evaluate", tmp_path / "model", table)
+    status, _, err = cli("evaluate", tmp_path / "model", table)
+    assert status == 0 and "10 of 30 clips have no label" in err
+    status, out, err = cli("evaluate", tmp_path / "model", table, "--no-label", "")
     assert (status, out) == (1, "") and "'other'" in err
-    assert cli("evaluate", tmp_path / "model", table, "--no-label", "other")[0] == 0
+
+
+def test_evaluate_uses_the_label_pattern_of_training_where_it_fits(backbone, tmp_path, cli):
+    def table(name, ids, labels):
+        rows = [f"{each},good {each},{label}" for each, label in zip(ids, labels, strict=True)]
+        (tmp_path / name).write_text("\n".join(["id,text,label", *rows]))
+        return tmp_path / name
+
+    def labels_in(data, *more):
+        scores = tmp_path / "scores.jsonl"
+        status, _, err = cli("evaluate", tmp_path / "model", data, "--predictions", scores, "--overwrite", *more)
+        assert status == 0, err
+        return [json.loads(line)["label"] for line in scores.read_text().splitlines()], err
+
+    own = table("own.csv", [f"{n}-{['calm', 'sad'][n % 2]}" for n in range(30)], [""] * 30)
+    mm_bert.train(own, tmp_path / "model", backbone=backbone, label_pattern="-(calm|sad)", **QUICK)
+    named = table("named.csv", ["a-calm", "b-sad"], ["sad", "calm"])
+    labels, err = labels_in(named)
+    assert labels == ["calm", "sad"] and "by the model's --label-pattern" in err
+    for more in (["--label-pattern", ""], ["--columns", "label=label"]):
+        assert labels_in(named, *more)[0] == ["sad", "calm"]
+
+    unnamed = table("unnamed.csv", ["a-calm", "b"], ["sad", "calm"])
+    labels, err = labels_in(unnamed)
+    assert labels == ["sad", "calm"] and "finds no label in 'b'" in err
+    assert cli("evaluate", tmp_path / "model", unnamed, "--label-pattern", "(calm|sad)")[0] == 1

@@ -1,19 +1,23 @@
 """Runs `mm-bert evaluate`."""
 
 import argparse
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+import datasets
 
 from ..data.access import Clips
 from ..data.facts import DataFacts
 from ..data.labels import scoring_target
 from ..data.loading import join_splits, open_source, require_label_column
-from ..data.options import load_each
+from ..data.options import LABEL_OPTIONS, load_each
 from ..data.splits import split_named
+from ..data.tables.name_patterns import UnfitPattern
 from ..display.formatting import figure, interval, metric_title
 from ..display.tables import FigureTable, breakdown_tables
-from ..errors import InputError
+from ..errors import InputError, InputWarning
 from ..evaluation.scoring import DAMAGE_LEVELS, report_on
 from ..evaluation.unseen import choose_clips
 from ..files.json_files import to_json
@@ -62,8 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     def load(source: Any, **options: Any) -> Any:
         return open_source(source, target_for, **options)
 
-    options = {"split_seed": trained_on.get("split_seed", 0)} | loading_options(arguments, processor)
-    [(data, facts)] = load_each(load, [source], options, [] if "split_seed" in arguments else ["split_seed"])
+    data, facts = _load_as_trained(load, source, loading_options(arguments, processor), trained_on)
     facts.warn()
     everything = join_splits(data)
     chosen = choose_clips(processor, everything, arguments.model, arguments.revision, splits=data, asked=asked)
@@ -84,6 +87,32 @@ def run(arguments: argparse.Namespace) -> None:
     title = f"{report['clips']} clips of {facts.title}, from {report['groups']} videos or speakers"
     title += f" ({chosen.left_out} seen clips are left out)" if chosen.left_out else ""
     print_tables(_tables(report, target, title, asked or ("unseen" if facts.splits_drawn else "test")))
+
+
+def _load_as_trained(
+    load: Callable[..., tuple[datasets.DatasetDict, DataFacts]],
+    source: Any,
+    options: dict[str, Any],
+    trained_on: dict[str, Any],
+) -> tuple[datasets.DatasetDict, DataFacts]:
+    """The options of training count where the user gives none, and where they fit this data."""
+    saved = {name: trained_on[name] for name in ("split_seed", *LABEL_OPTIONS) if name in trained_on.keys() - options}
+    if options.get("targets") or "label" in options.get("columns", {}):
+        saved.pop("label_pattern", None)
+    try:
+        [(data, facts)] = load_each(load, [source], saved | options, used_elsewhere=saved)
+    except UnfitPattern as error:
+        if error.what != "label" or "label_pattern" not in saved:
+            raise
+        message = f"The model's --label-pattern finds no label in {error.name!r}, so the data's own labels are used."
+        warnings.warn(message, InputWarning, stacklevel=2)
+        return _load_as_trained(load, source, options | {"label_pattern": None}, trained_on)
+    if pattern := saved.get("label_pattern"):
+        facts.notes.append(
+            f"The labels come from the clips' names, by the model's --label-pattern '{pattern}'. For the data's own "
+            "labels, use --label-pattern ''."
+        )
+    return data, facts
 
 
 def _tables(report: dict[str, Any], target: Target, title: str, split: str) -> Iterator[FigureTable]:

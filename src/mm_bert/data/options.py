@@ -15,6 +15,7 @@ from .facts import DataFacts
 from .tables.numbers import DECIMAL_MARKS
 
 DATA_OPTIONS = (*(entry.name for entry in fields(ReadOptions) if entry.name != "needs_labels"), "label_range")
+LABEL_OPTIONS = ("no_label", "label_pattern")  # a model saves these, and `evaluate` starts from them
 NEEDS = {
     "columns": "a table or .csd files",
     "targets": "a table, or files with several labels",

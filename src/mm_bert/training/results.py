@@ -10,6 +10,7 @@ from ..data.facts import DataFacts
 from ..data.inspection import notes_on_splits
 from ..data.labels import encoded_labels
 from ..data.loading import UNKNOWN_SPEAKERS
+from ..data.options import LABEL_OPTIONS
 from ..data.seen.clips import SeenClips
 from ..data.seen.marks import fingerprint_of
 from ..data.seen.overlap import overlaps_of
@@ -50,7 +51,9 @@ class Audit:
 
     def _data(self) -> dict[str, Any]:
         data: dict[str, Any] = {"name": self.facts.title, "clips": self.sizes}
-        data["split_seed"] = (self.facts.loaded_with or {}).get("split_seed", 0)
+        options = self.facts.loaded_with or {}
+        data["split_seed"] = options.get("split_seed", 0)
+        data |= {name: options[name] for name in LABEL_OPTIONS if options.get(name) is not None}
         data["notes"] = self.notes
         data |= {"unlabelled": self.facts.unlabelled} if self.facts.unlabelled else {}
         data["overlap"] = {split: overlap.counts() for split, overlap in self.overlaps.items()}

@@ -15,6 +15,14 @@ NUMBERED_PART = re.compile(r"(.+?)[\W_]+[^\W_]*\d\W*")  # as in call7_12 or Ses0
 FEWEST_GROUPS = 3  # one for each split
 
 
+class UnfitPattern(InputError):
+    """A pattern finds nothing in the name of a clip."""
+
+    def __init__(self, what: str, pattern: str, name: str) -> None:
+        super().__init__(f"--{what}-pattern {pattern!r} finds no {what} in {name!r}.")
+        self.what, self.name = what, name
+
+
 def apply_patterns(corpus: Corpus, options: ReadOptions) -> None:
     if pattern := options.speaker_pattern:
         for clip, speaker in zip(corpus.clips, _find_all(corpus, pattern, "speaker"), strict=True):
@@ -45,7 +53,7 @@ def _find_all(corpus: Corpus, pattern: str, what: str) -> list[str]:
         for name in (*file, path.rpartition("/")[2], path):
             if (match := finder.search(name)) and match[group]:
                 return match[group]
-        raise InputError(f"--{what}-pattern {pattern!r} finds no {what} in {path!r}.")
+        raise UnfitPattern(what, pattern, path)
 
     return list(map(find, corpus.clips))
 
