@@ -173,6 +173,17 @@ def test_other_sites_pages_cannot_call(client, headers, status):
     assert answer.status_code == status and "access-control-allow-origin" not in answer.headers
 
 
+@pytest.mark.parametrize(
+    ("ignored", "senses"),
+    [([], "words, voice and face"), (["audio"], "words and face"), (["audio", "vision"], "words")],
+)
+def test_the_page_names_only_what_the_model_heeds(trained, ignored, senses):
+    predictor = mm_bert.Predictor.from_pretrained(trained)
+    predictor.model.config.ignored_modalities = ignored
+    with serving(predictor) as client:
+        assert f"From a speaker's {senses}, this model predicts" in client.get("/").text
+
+
 def test_a_token_guards_all_that_scores(scorer):
     with serving(scorer.predictor, token="secret") as client:
         for route in ("/predict", "/show/sentence", "/show/recording"):
