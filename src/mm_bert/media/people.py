@@ -14,6 +14,8 @@ ROLES |= {"mr", "mrs", "ms", "dr", "prof"}
 ORDINARY_WORDS = {"love", "sad", "lucky", "harsh", "odd", "true", "valid", "sincere", "innocent", "loyal", "precious"}
 ORDINARY_WORDS |= {"price", "worth", "comfort", "fancy", "unique", "harm", "joke", "less", "little", "long", "lot"}
 ORDINARY_WORDS |= {"major", "minor", "general", "male", "ever", "early", "reason", "bird", "rock", "ham", "mal"}
+# Many names of two letters are ordinary words too, so only these count.
+SHORT_NAMES = {"al", "bo", "cy", "ed", "jo", "li", "lu", "mo", "ty", "yu"}
 INITIAL_OR_NUMBER = re.compile(r"[A-Z]\d*|\+?[\d ()-]{7,}")  # "Q", "P2", or a telephone's number
 DEPRECATED_LOCALE = "fr_QC"  # importing it gives a warning
 
@@ -49,4 +51,5 @@ def _known_names() -> _Names:
         given.update(map(str.casefold, [*names.first_names, *getattr(names, "first_romanized_names", ())]))
         if locale.startswith(("zh", "ja", "ko")):
             family_first += names.last_names
-    return _Names({name for name in given if len(name) > 2} - ORDINARY_WORDS, tuple(family_first))
+    given = {name for name in given if len(name) > 2} | SHORT_NAMES
+    return _Names(given - ORDINARY_WORDS, tuple(family_first))
