@@ -11,7 +11,7 @@ import re
 import statistics
 import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from ..errors import InputError, InputWarning
 from ..files.text import read_text
@@ -158,7 +158,7 @@ def _segment_records(file: Path) -> list[Any]:
         is_tsv = "\t" in text.partition("text")[0]
         lines = io.StringIO(text, newline="")
         # Whisper quotes nothing in a TSV file, so a quotation mark there is one that was spoken.
-        quoting = csv.QUOTE_NONE if is_tsv and not text.startswith('"') else csv.QUOTE_MINIMAL
+        quoting: Final = csv.QUOTE_NONE if is_tsv and not text.startswith('"') else csv.QUOTE_MINIMAL
         rows = list(csv.DictReader(lines, delimiter="\t" if is_tsv else ",", quoting=quoting))
         if cut := [number for number, row in enumerate(rows, start=1) if None in row]:
             raise InputError(f"{file}, segment {cut[0]} has more cells than columns. Put its text in quotation marks.")
