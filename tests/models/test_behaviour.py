@@ -44,7 +44,9 @@ def new_pair(backbones):
 
     @cache
     def original(model_name, kind, task):
-        return lively_model(model_name, backbones[kind], labelled(CLIPS, task))
+        # In a narrower layer, every ReLU may be off for some clip by chance.
+        sizes = {name: 16 for name in ("feature_size", "fusion_size") if name in small_sizes(model_name)}
+        return lively_model(model_name, backbones[kind], labelled(CLIPS, task), **sizes)
 
     def copied(model_name, kind="bert", task="number"):
         model, processor = original(model_name, kind, task)
