@@ -180,7 +180,7 @@ def test_the_start_is_kept_if_training_only_does_harm(backbone, tmp_path):
     assert results["best_epoch"] == 0 and results["history"][0]["mae"] > 2 * results["epoch_0"]["mae"]
     assert results["validation"]["mae"] == pytest.approx(results["epoch_0"]["mae"], abs=1e-5)
     card = (tmp_path / "README.md").read_text()
-    assert "outputs = experts(voice, face) + head(h)\n" in card and "do not depend on the words" in card
+    assert "outputs = gate(h) x experts(voice, face) + head(h)\n" in card and "do not depend on the words" in card
 
 
 @pytest.mark.usefixtures("no_drawings")

@@ -35,6 +35,12 @@ def test_a_voice_that_only_adds_to_the_words_gets_no_factor(backbone, tmp_path):
     assert results["test"]["mae"] < 0.3
 
 
+def test_experts_that_err_do_not_hold_the_network_back(backbone, tmp_path):
+    """In half of the demo's clips the words decide, and what the experts hear is noise."""
+    results = mm_bert.train("demo", tmp_path, backbone=backbone, **QUICK)
+    assert results["direct_path"]["experts"] == ["audio", "vision"] and results["validation"]["mae"] < 1.1
+
+
 def test_each_label_is_left_to_the_modality_that_decides_it(backbone, tmp_path):
     """The one clip with the rare label must not cost the others their voice, nor the voice cost them their words."""
     data = words_and_tones(lambda word, tone, number: {"said": word > 0, "heard": tone > 0, "rare": number == 7})

@@ -80,7 +80,7 @@ def model_card(
 
 def _equation(direct_path: dict[str, list[str]]) -> str:
     heard = ", ".join(SENSES[name] for name in direct_path.get("experts", ()))
-    terms = [f"experts({heard})"] if heard else []
+    terms = [f"gate(h) x experts({heard})"] if heard else []
     products = [f"factors({SENSES[name]}) x linear(h)" for name in direct_path.get("interactions", ())]
     return " + ".join([*terms, "head(h)", *products])
 

@@ -1,6 +1,6 @@
 """The direct path: linear experts on each modality's pooled rows. It is this project's, and not the papers'.
 
-    outputs = experts(voice, face) + head(h) + sum over k of factor_k(voice or face) * (A_k h)
+    outputs = (1 + G h) * experts(voice, face) + head(h) + sum over k of factor_k(voice or face) * (A_k h)
 
 h is what the network makes of the whole clip. This file gives the experts' term and the factors, and the head adds
 the rest. The experts are fitted before training, in `mm_bert.experts`, and gradient descent leaves them alone.
@@ -33,6 +33,11 @@ def pooled(stream: Stream) -> Tensor:
 
 def factor_counts(config: MMBertConfig) -> dict[str, int]:
     return {WORDS_ALONE: 1, EXPERTS: 1} | dict.fromkeys(config.feature_dims, RANK) if config.has_direct_path else {}
+
+
+def without_experts(factors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The factors with which the head must do without the experts, as it does for a clip that has only words."""
+    return {**factors, WORDS_ALONE: torch.ones_like(factors[WORDS_ALONE]), EXPERTS: torch.zeros_like(factors[EXPERTS])}
 
 
 class Expert(nn.Module):

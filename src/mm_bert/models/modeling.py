@@ -18,7 +18,7 @@ from ..libraries.sharing import Shareable
 from ..targets.losses import LossSettings
 from .adapters import is_adapter, load_with_adapter
 from .configuration import MMBertConfig
-from .direct_path import DirectPath
+from .direct_path import DirectPath, without_experts
 from .encoder.backbone import encode, load_backbone, new_backbone, take_pooler
 from .head import Head
 from .layers import Fused, Stream, Supervision
@@ -31,7 +31,7 @@ class MMBertOutput(ModelOutput):
     logits: Tensor | None = None  # (B, outputs); a number is on its own scale
     fusion_attention: Tensor | None = None  # (B, L, keys)
     fusion_shift: Tensor | None = None  # (B, L)
-    auxiliary_losses: Mapping[str, Tensor] | None = None  # the fusion's parts of `loss`
+    auxiliary_losses: Mapping[str, Tensor] | None = None  # the further parts of `loss`
 
 
 def require_right_padding(mask: Tensor) -> None:
@@ -209,24 +209,29 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         if fuses_output:
             fused = self._fuse(states, mask, streams, supervision)
             states = states if fused.states is None else fused.states
-        outputs = self._outputs(states[:, 0] if fused.pooled is None else fused.pooled, streams, supervision)
+        pooled = states[:, 0] if fused.pooled is None else fused.pooled
+        of_experts, factors = self._direct_terms(streams, supervision)
+        outputs = of_experts + self.head(pooled, factors)
 
-        target, loss = self.config.target, None
+        target, loss, losses = self.config.target, None, dict(fused.losses or {})
         if labels is not None:
-            loss = target.loss(outputs, labels, LossSettings(self.config.loss, self.config.class_balance))
-            loss = sum((fused.losses or {}).values(), loss)
+            settings = LossSettings(self.config.loss, self.config.class_balance)
+            if self.training and factors:  # beside the experts' errors alone, the network is slow to learn
+                losses["without_experts"] = target.loss(self.head(pooled, without_experts(factors)), labels, settings)
+            loss = sum(losses.values(), target.loss(outputs, labels, settings))
         shown = (fused.attention, fused.shift) if output_attentions else (None, None)
-        output = MMBertOutput(loss, target.logits(outputs), *shown, None if loss is None else fused.losses)
+        output = MMBertOutput(loss, target.logits(outputs), *shown, losses if losses and loss is not None else None)
         return output.to_tuple() if return_dict is False else output
 
-    def _outputs(self, pooled: Tensor, streams: dict[str, Stream], supervision: Supervision | None) -> Tensor:
-        """The experts' term, plus the network's correction, plus the words times each modality's factors."""
+    def _direct_terms(
+        self, streams: dict[str, Stream], supervision: Supervision | None
+    ) -> tuple[Tensor | float, dict[str, Tensor]]:
+        """The experts' term, and the factors by which the head multiplies what the network makes of the clip."""
         if not self.uses_direct_path:
-            return self.head(pooled)
+            return 0.0, {}
         held_out = supervision.held_out_experts if supervision and self.training else None
-        with torch.autocast(pooled.device.type, enabled=False):
-            of_experts, factors = self.direct_path(streams, held_out)
-        return of_experts + self.head(pooled, factors)
+        with torch.autocast(self.device.type, enabled=False):
+            return self.direct_path(streams, held_out)
 
     def _fuse(
         self, states: Tensor, mask: Tensor, streams: dict[str, Stream], supervision: Supervision | None

@@ -17,6 +17,7 @@ from .warm_start import architecture_of, with_classifier_as_backbone
 
 ALL_MODALITIES = ",".join(["text", *MODALITIES])
 FEWEST_STEPS, MOST_EPOCHS = 160, 20  # five epochs of a hundred clips would end before the head has moved
+FEWEST_STEPS_WITHOUT_EXPERTS = 320  # the fusion must then learn the voice and the face from nothing
 LARGE_DATA = 5000  # training clips; past this, later epochs only overfit
 HEAD_RATE, HEAD_RATE_FOR_WORDS = 1e-3, 1e-4
 
@@ -34,12 +35,13 @@ class TrainingArguments(TrainingFields):
         if self.overwrite and self.resume:
             raise InputError("Choose one of overwrite and resume.")
 
-    def for_clips(self, count: int) -> Self:
+    def for_clips(self, count: int, lacks_experts: bool = False) -> Self:
         """With the defaults that depend on the size of the training split."""
         epochs, batch_size = (3, 32) if count >= LARGE_DATA else (5, 16)
         batch_size = self.batch_size or batch_size
         if self.epochs is None and count < LARGE_DATA:
-            epochs = min(max(epochs, math.ceil(FEWEST_STEPS / math.ceil(count / batch_size))), MOST_EPOCHS)
+            steps = FEWEST_STEPS_WITHOUT_EXPERTS if lacks_experts else FEWEST_STEPS
+            epochs = min(max(epochs, math.ceil(steps / math.ceil(count / batch_size))), MOST_EPOCHS)
         patience = self.patience or (3 if self.epochs else max(3, epochs // 2))
         return replace(self, epochs=self.epochs or epochs, batch_size=batch_size, patience=patience)
 

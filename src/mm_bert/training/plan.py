@@ -39,7 +39,9 @@ def make_plan(
     also_seen: SeenClips | None = None,
 ) -> Plan:
     """Checks the data against the model, and fits what comes before training. `also_seen` are a teacher's clips."""
-    arguments, target = _with_real_start(model, arguments.for_clips(len(data.splits["train"]))), model.config.target
+    lacks_experts = model.uses_fusion and model.direct_path is None
+    arguments = _with_real_start(model, arguments.for_clips(len(data.splits["train"]), lacks_experts))
+    target = model.config.target
     target.for_scoring([], data.facts.label_options, None)  # refuses labels that are stated to be on another scale
     processor.target = target.to_fields()
     if not processor.scaling and processor.feature_dims:

@@ -56,7 +56,8 @@ class Search:
         config_class = model_class_named(arguments.model).config_class
         entries = settings_for(config_class)
         has_features = bool(data.facts.feature_dims) and arguments.feature_names != []
-        sized = arguments.for_clips(len(data.splits["train"])).for_model(config_class, has_features)
+        lacks_experts = has_features and not config_fields.get("direct_path")
+        sized = arguments.for_clips(len(data.splits["train"]), lacks_experts).for_model(config_class, has_features)
         self.recipe: dict[str, Any] = (
             {name: entry.default for name, entry in entries.items()} | vars(sized) | config_fields
         )

@@ -8,7 +8,7 @@ from ..fields import CHFNFields
 
 class CHFNConfig(CHFNFields, WordShiftConfig):
     model_type = "chfn"
-    usual_rates: ClassVar = {"fusion_learning_rate": 1e-2, "fusion_weight_decay": 3.0}
+    usual_rates: ClassVar = {"fusion_learning_rate": 6e-3, "fusion_weight_decay": 3.0}
 
     def check(self) -> None:
         if self.format_version < 3:  # saved before there was a choice
