@@ -12,6 +12,7 @@ from support.targets import LABEL_OF
 import mm_bert
 from mm_bert.experts.fitting import fit_direct_path
 from mm_bert.hub.loading import load_trained
+from mm_bert.training.optimization import set_dropout
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 LONGER = QUICK | {"epochs": 6, "patience": 6}
@@ -35,10 +36,16 @@ def test_a_voice_that_only_adds_to_the_words_gets_no_factor(backbone, tmp_path):
     assert results["test"]["mae"] < 0.3
 
 
-def test_experts_that_err_do_not_hold_the_network_back(backbone, tmp_path):
-    """In half of the demo's clips the words decide, and what the experts hear is noise."""
-    results = mm_bert.train("demo", tmp_path, backbone=backbone, **QUICK)
-    assert results["direct_path"]["experts"] == ["audio", "vision"] and results["validation"]["mae"] < 1.1
+def test_in_training_the_network_is_also_judged_without_the_experts(backbone):
+    model, processor = lively_model("chfn", backbone, modality_dropout=0, head_dropout=0)
+    set_dropout(model, 0.0)
+    batch = mm_bert.MMBertCollator(processor)(make_clips())
+    in_use, before = model(**batch), model.train()(**batch)
+    model.direct_path.prior.add_(torch.randn_like(model.direct_path.prior))
+    after = model(**batch)
+    assert_close(before.loss, in_use.loss + before.auxiliary_losses["without_experts"])
+    assert_close(after.auxiliary_losses["without_experts"], before.auxiliary_losses["without_experts"])
+    assert not torch.allclose(after.loss, before.loss)
 
 
 def test_each_label_is_left_to_the_modality_that_decides_it(backbone, tmp_path):

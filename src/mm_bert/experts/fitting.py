@@ -118,7 +118,7 @@ class DirectFit:
                     kept[..., -RANK:] = found
 
     def write(self, wholes: Wholes) -> None:
-        """An untrained head gets the bias with which the experts' term, which is centred, gives their outputs."""
+        """An untrained head starts as a constant, so that the model begins as its experts and learns a correction."""
         config, path, head = self.model.config, self.path, self.model.head
         outputs, labels = self._outputs(config.sharpness), self.problem.labels
         if head.is_untrained or not path.is_fitted:  # a trained head has learnt to suit the earlier centre
@@ -133,6 +133,7 @@ class DirectFit:
         stretch = min(stretches, key=lambda each: config.target.loss(centre + each * offsets, of_wholes).item())
         path.stretch.fill_(stretch)
         if head.is_untrained and path.is_fitted:
+            head.out.weight.zero_()
             head.out.bias.copy_(centre + _shift_for_rare_labels(config, centre + stretch * offsets, of_wholes))
 
     def _outputs_of_words(self, words: Summaries) -> Tensor | None:

@@ -1,7 +1,6 @@
 """The head, which turns the network's view of a clip into outputs."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -38,17 +37,6 @@ class Head(nn.Module):
     def is_untrained(self) -> bool:
         """The bias starts at zero, and the first update moves it."""
         return not self.out.bias.any()
-
-    @contextmanager
-    def silenced(self) -> Iterator[None]:
-        """Meanwhile, it gives only its bias."""
-        weight = self.out.weight.detach()
-        kept = weight.clone()
-        weight.zero_()
-        try:
-            yield
-        finally:
-            weight.copy_(kept)
 
     def forward(self, pooled: Tensor, factors: Mapping[str, Tensor] | None = None) -> Tensor:
         """(B, outputs), in float32. `factors` are the direct path's."""

@@ -4,7 +4,6 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,11 +114,9 @@ class TrainingLoop:
         """A model with experts is of use before any update, so epoch 0 competes for the best epoch."""
         if not (self.model.uses_direct_path and self.model.direct_path.is_fitted):
             return Progress()
-        # A new head's random weights would only blur the experts. Training needs them: from zeros it is slow to start.
-        with self.model.head.silenced() if self.plan.has_new_head else nullcontext():
-            progress = Progress(start=self._validate(0))
-            if self.accelerator.is_main_process:
-                self.checkpoints.save_best(self.model, progress)
+        progress = Progress(start=self._validate(0))
+        if self.accelerator.is_main_process:
+            self.checkpoints.save_best(self.model, progress)
         return progress
 
     def _validate(self, step: int) -> dict[str, float]:

@@ -22,7 +22,6 @@ class Plan:
     arguments: TrainingArguments  # with every default filled in
     clips: Clips  # to train on: the training split, and for a student more
     experts: HeldOutExperts | None
-    has_new_head: bool
     audit: Audit
     fingerprint: str  # of all that the model will see
     additions: dict[str, Any] = field(
@@ -56,7 +55,7 @@ def make_plan(
     seen = earlier + SeenClips.of_splits(splits)
     seen.store_in(processor)
 
-    experts, has_new_head = None, model.head.is_untrained
+    experts = None
     if model.direct_path is not None:
         model.to(accelerator.device)
         experts = fit_direct_path(
@@ -69,7 +68,7 @@ def make_plan(
     audit = Audit(splits, data.facts, target, seen, earlier_data)
     audit.notes += ignored_notes(model.config)
     arguments = arguments.for_model(type(model.config), bool(model.config.heeded_modalities))
-    return Plan(arguments, splits["train"], experts, has_new_head, audit, fingerprint)
+    return Plan(arguments, splits["train"], experts, audit, fingerprint)
 
 
 def _with_real_start(model: MMBertForSequenceClassification, arguments: TrainingArguments) -> TrainingArguments:

@@ -11,7 +11,9 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from ..data.access import Clips, column_of
+from ..data.wholes import Wholes
 from ..experts.fitting import HeldOutExperts
+from ..models.direct_path import EXPERTS
 from ..models.encoder.grouping import real_lengths
 from ..models.layers import Supervision
 from ..models.modeling import MMBertForSequenceClassification
@@ -54,6 +56,8 @@ class Updater:
             model.fusion.requires_grad_(False)
         if not model.uses_direct_path:
             model.head.interactions.requires_grad_(False)
+        elif Wholes(clips).has_long:  # a call's label fits few of its utterances, and would teach the gate to close
+            model.head.interactions[EXPERTS].requires_grad_(False)
         optimizer = make_optimizer(model.to(accelerator.device), arguments)
         self.model, self.optimizer = accelerator.prepare(model.train(), optimizer)
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
