@@ -7,7 +7,7 @@ from dataclasses import replace
 import datasets
 import numpy as np
 
-from ..data.access import iter_clips, subset
+from ..data.access import column_of, iter_clips, subset
 from ..data.folds import fold_of_each
 from ..data.seen.clips import SeenClips, with_their_groups
 from ..data.seen.marks import marks_of, units_of
@@ -24,7 +24,7 @@ def folded(data: TrainingData, count: int, splits: Sequence[str], earlier: SeenC
         datasets.concatenate_datasets(parts) if are_datasets else [clip for part in parts for clip in iter_clips(part)]
     )
     marks = marks_of(iter_clips(pool))
-    units = np.array(units_of(marks, [each.group for each in marks]))
+    units = np.array(units_of(marks, [each.group for each in marks], column_of(pool, "conversation")))
     is_new = ~with_their_groups(earlier.copies_among(marks), marks)  # what an earlier model saw is only trained on
     if (available := len(set(units[is_new]))) < max(count, 4) or count < 2:
         raise InputError(

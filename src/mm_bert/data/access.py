@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..processing.processor import Clip
-from .corpus import NUMPY_COLUMNS
+from .corpus import NUMPY_COLUMNS, UNLABELLED_TURNS
 
 CHUNK_SIZE = 64
 
@@ -58,11 +58,20 @@ class ArrowClips(ClipView):
 
 
 def _values(name: str, column: pa.ChunkedArray) -> list[Any]:
+    if name == UNLABELLED_TURNS and pa.types.is_list(column.type):
+        return [[_turn(each) for each in cell.values or ()] for cell in column]
     if name not in NUMPY_COLUMNS:
         return column.to_pylist()
     # Each touch of an extension type rebuilds it in Python, so the cells are read from its storage.
     plain = column.cast(getattr(column.type, "storage_type", column.type))
     return [array_from_arrow(cell, f"Column {name!r}") for cell in plain]
+
+
+def _turn(cells: pa.StructScalar) -> Clip:
+    return {
+        name: array_from_arrow(cell, f"An unlabelled turn's {name}") if name in NUMPY_COLUMNS else cell.as_py()
+        for name, cell in cells.items()
+    }
 
 
 def array_from_arrow(cell: pa.Scalar, what: str) -> np.ndarray | None:

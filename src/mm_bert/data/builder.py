@@ -10,9 +10,11 @@ import numpy as np
 from ..errors import InputError
 from ..processing.alignment import as_intervals, words_of
 from ..processing.features import DEGRADED_AUDIO, MODALITIES, as_rows, repair, with_width
-from .corpus import TIME_COLUMNS, UTTERANCE_COLUMNS, Corpus, SourceClip
+from .corpus import ARRAY_COLUMNS, TIME_COLUMNS, TURN_COLUMNS, UNLABELLED_TURNS, UTTERANCE_COLUMNS, Corpus, SourceClip
 from .facts import DataFacts, FeatureCensus
 from .splits import SPLITS
+
+OF_A_TURN = ("id", "text", "turn", "speaker", "words", *ARRAY_COLUMNS)  # what an unlabelled one keeps
 
 
 class ClipBuilder(datasets.GeneratorBasedBuilder):
@@ -61,6 +63,8 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
             schema["recording_hash"] = text
         if any(clip.whole for clip in self.corpus.clips):
             schema |= zip(UTTERANCE_COLUMNS, (text, datasets.Value("float64"), datasets.Value("float64")), strict=True)
+        if any(clip.conversation for clip in self.corpus.clips):
+            schema |= zip(TURN_COLUMNS, (text, datasets.Value("int64"), text), strict=True)
         if any(clip.words is not None for clip in self.corpus.clips):
             schema["words"] = datasets.List(text)
         for name, width in self.facts.feature_dims.items():
@@ -70,6 +74,10 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
         for name in TIME_COLUMNS:
             if name in self.corpus.array_columns:
                 schema[name] = datasets.Array2D((None, 2), "float32")
+        if any(clip.unlabelled_turns for clip in self.corpus.clips):
+            rows = datasets.List(datasets.List(datasets.Value("float32")))
+            turn = {name: rows if name in ARRAY_COLUMNS else schema[name] for name in OF_A_TURN if name in schema}
+            schema[UNLABELLED_TURNS] = datasets.List(turn)
         return datasets.Features(schema)
 
     def _example(self, clip: SourceClip, position: int) -> dict[str, Any]:
@@ -79,6 +87,11 @@ class ClipBuilder(datasets.GeneratorBasedBuilder):
             example["recording_hash"] = clip.recording_hash
         if "whole" in self.info.features:
             example |= zip(UTTERANCE_COLUMNS, clip.whole or (None, None, None), strict=True)
+        if "conversation" in self.info.features:
+            example |= {name: getattr(clip, name) for name in TURN_COLUMNS}
+        if UNLABELLED_TURNS in self.info.features:
+            turns = (self._example(turn, position) for turn in clip.unlabelled_turns)
+            example[UNLABELLED_TURNS] = [{name: turn[name] for name in OF_A_TURN if name in turn} for turn in turns]
         words = words_of({"text": clip.text, "words": clip.words})
         if "words" in self.info.features:
             example["words"] = words

@@ -13,6 +13,8 @@ TIME_COLUMNS = ("word_times", "audio_times", "vision_times")
 ARRAY_COLUMNS = (*MODALITIES, *TIME_COLUMNS)
 NUMPY_COLUMNS = (*ARRAY_COLUMNS, DEGRADED_AUDIO)  # readers give the first, and extraction adds the last
 UTTERANCE_COLUMNS = ("whole", "whole_start", "whole_end")  # the long recording that a clip was cut from, and where
+TURN_COLUMNS = ("conversation", "turn", "speaker")
+UNLABELLED_TURNS = "unlabelled_turns"  # those just before a labelled clip, which are context only
 SCHEMA_COLUMNS = (
     "id",
     "text",
@@ -21,6 +23,8 @@ SCHEMA_COLUMNS = (
     "position",
     "recording_hash",
     *UTTERANCE_COLUMNS,
+    *TURN_COLUMNS,
+    UNLABELLED_TURNS,
     "words",
     *NUMPY_COLUMNS,
 )
@@ -102,6 +106,10 @@ class SourceClip:
     recording: Recording | None = None
     recording_hash: str | None = None
     whole: tuple[str, float, float] | None = None  # as `UTTERANCE_COLUMNS`
+    conversation: str | None = None
+    turn: int | None = None  # orders a conversation's clips; those of one turn keep the order of their rows
+    speaker: str | None = None
+    unlabelled_turns: list[SourceClip] = field(default_factory=list)
     cells: dict[str, Any] = field(default_factory=dict)  # its row of a table, features aside
     extra_labels: dict[str, float | None] = field(default_factory=dict)
     keys: list[str] = field(default_factory=list)  # what a second table may call it, beside its id

@@ -12,9 +12,11 @@ import datasets
 import numpy as np
 
 from ..errors import InputError
+from ..targets.labels import is_missing
 from ..targets.number import Number
 from .access import Clips, column_of
 from .cache import cached_dataset, dataset_in_memory
+from .conversation_splits import settle_conversations
 from .corpora.downloads import download
 from .corpora.standard import LABEL_RANGES, recognise_corpus
 from .corpus import NUMPY_COLUMNS, Corpus, ReadOptions
@@ -30,7 +32,7 @@ from .tables.columns import no_such_column
 from .tables.feature_table import add_feature_tables
 from .tables.folders import FOLDER_FORMAT, check_identical_files
 from .tables.name_patterns import apply_patterns
-from .unlabelled import clear_placeholders, count_unlabelled
+from .unlabelled import clear_placeholders, count_unlabelled, hand_context_to_labelled_clips
 
 UNKNOWN_SPEAKERS = (
     "The speakers are unknown, so one may be in several splits, which flatters the figures. Add a column speaker, or "
@@ -42,7 +44,7 @@ Check = Callable[[DataFacts, Clips], object]  # of the facts, and of clips that 
 
 
 def load_dataset(source: DataSource, **options: Unpack[DataOptions]) -> datasets.DatasetDict:
-    """Load labelled clips as train, validation and test splits. Unlabelled ones are counted and left out.
+    """Load labelled clips as train, validation and test splits. Unlabelled ones are left out, or are context only.
 
     Args:
         source: a data file or folder; one of the names demo, mosi, mosi-aligned, mosei and mosei-aligned; a DataFrame,
@@ -168,6 +170,7 @@ def _read(source: DataSource, options: ReadOptions, check: Check, corpus: Corpus
         corpus.name = recognise_corpus(corpus)
     apply_patterns(corpus, options)
     check_ids((clip.id, clip.split) for clip in corpus.clips)
+    settle_conversations(corpus, options)
     clear_placeholders(corpus, options.no_label)
     count_unlabelled(corpus, leaves_out=options.needs_labels)
     add_feature_tables(corpus, options)
@@ -175,8 +178,11 @@ def _read(source: DataSource, options: ReadOptions, check: Check, corpus: Corpus
     if corpus.format == FOLDER_FORMAT:
         check_identical_files(corpus)
     if modalities is not None and corpus.clips:
-        check(_facts_of(corpus, options), [{"id": clip.id, "label": clip.label} for clip in corpus.clips])
+        judged = [clip for clip in corpus.clips if not (clip.conversation and is_missing(clip.label))] or corpus.clips
+        check(_facts_of(corpus, options), [{"id": clip.id, "label": clip.label} for clip in judged])
         extract(corpus, modalities, options)
+    if options.needs_labels:
+        hand_context_to_labelled_clips(corpus)
     if not corpus.clips:
         raise InputError(
             f"{source if isinstance(source, Path) else 'The data'} holds no clips. {' '.join(corpus.notes)}"

@@ -11,8 +11,9 @@ import pyarrow as pa
 from ..errors import InputError, name_some
 from ..processing.processor import Clip
 from .access import Clips, Splits, take
+from .conversations import has_unlabelled_turns
 from .corpora.downloads import DOWNLOADS
-from .corpus import ARRAY_COLUMNS, SCHEMA_COLUMNS
+from .corpus import ARRAY_COLUMNS, SCHEMA_COLUMNS, TURN_COLUMNS
 from .facts import recorded_facts
 from .frames import Frame, is_frame
 from .splits import SPLIT_OF, SPLITS, split_named
@@ -87,6 +88,8 @@ def _is_in_schema(clips: DataSource) -> bool:
         return False
     if not isinstance(clips, datasets.Dataset | list) or len(clips) == 0:
         return True  # such as a torch dataset, which may make each clip when it is asked for
+    if has_unlabelled_turns(clips):
+        return False
     if isinstance(clips, list):
         columns = {key for clip in clips for key in clip}
         has_recordings = any(isinstance(clip.get("audio"), Mapping) for clip in clips if isinstance(clip, Mapping))
@@ -95,6 +98,8 @@ def _is_in_schema(clips: DataSource) -> bool:
     else:
         columns = set(clips.column_names)
         has_recordings = "audio" in columns and pa.types.is_struct(clips.data.schema.field("audio").type)
+    if "group" not in columns and not columns.isdisjoint(TURN_COLUMNS):  # reading finds the groups
+        return False
     return {"text", "label"} <= columns <= set(SCHEMA_COLUMNS) and not has_recordings and not _names_files(clips)
 
 

@@ -89,7 +89,7 @@ def _units(clips: dict[int, SourceClip]) -> list[str]:
         None if clip.group == clip.id and (clip.is_numbered or clip.id == str(position)) else clip.group
         for position, clip in clips.items()
     ]
-    return units_of(all_marks, groups)
+    return units_of(all_marks, groups, [clip.conversation for clip in clips.values()])
 
 
 def hold_out(sizes: Counter[str], splits: list[str], seed: int) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..errors import name_some
 from ..targets.class_names import class_key, spelling_of
 from ..targets.labels import is_missing
+from .conversations import place_of, unlabelled_before
 from .corpus import Corpus
 
 PLACEHOLDERS = ("xxx", "?", "??", "???", "unlabeled", "unlabelled", "no label", "no agreement", "tbd", "todo")
@@ -53,9 +54,28 @@ def count_unlabelled(corpus: Corpus, leaves_out: bool) -> None:
     if not 0 < len(unlabelled) < len(corpus.clips):
         return
     corpus.unlabelled = dict(Counter(clip.split or UNSPLIT for clip in unlabelled))
-    if leaves_out:
-        names = name_some([clip.id for clip in unlabelled])
+    if not leaves_out:
+        return
+    context = {id(corpus.clips[index]) for earlier in _context_turns(corpus).values() for index in earlier}
+    in_conversations = sum(bool(clip.conversation) for clip in unlabelled)
+    if in_conversations:
         corpus.notes.append(
-            f"{len(unlabelled)} of {len(corpus.clips)} clips have no label, and are left out: {names}."
+            f"{in_conversations} of {len(corpus.clips)} clips have no label, and are only context for later turns."
         )
+    if alone := [clip.id for clip in unlabelled if not clip.conversation]:
+        corpus.notes.append(
+            f"{len(alone)} of {len(corpus.clips)} clips have no label, and are left out: {name_some(alone)}."
+        )
+    corpus.clips = [clip for clip in corpus.clips if id(clip) in context or not is_missing(clip.label)]
+
+
+def hand_context_to_labelled_clips(corpus: Corpus) -> None:
+    """Then every clip has a label, as whatever trains or evaluates expects."""
+    if hosts := _context_turns(corpus):
+        for host, earlier in hosts.items():
+            corpus.clips[host].unlabelled_turns = [corpus.clips[index] for index in earlier]
         corpus.clips = [clip for clip in corpus.clips if not is_missing(clip.label)]
+
+
+def _context_turns(corpus: Corpus) -> dict[int, list[int]]:
+    return unlabelled_before([place_of(vars(clip)) for clip in corpus.clips], [clip.label for clip in corpus.clips])

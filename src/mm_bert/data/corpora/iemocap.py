@@ -10,7 +10,7 @@ from ..tables.table import read_clips
 from ..tables.table_files import table_of_records
 
 # As in "[6.2901 - 8.2357]  Ses01F_impro01_F000  neu  [2.5000, 2.5000, 2.5000]". The other lines are single votes.
-RATED_TURN = re.compile(r"^\[[\d. -]+\]\s+(\S+_[FM]\d+)\s+(\w+)\s+\[([\d.]+), *([\d.]+), *([\d.]+)\]", re.MULTILINE)
+RATED_TURN = re.compile(r"^\[([\d.]+)[\d. -]+\]\s+(\S+_[FM]\d+)\s+(\w+)\s+\[([\d.]+), *([\d.]+), *([\d.]+)\]", re.MULTILINE)
 SPOKEN_TURN = re.compile(r"^(\S+) \[[\d.-]+\]:(.*)", re.MULTILINE)
 
 
@@ -29,9 +29,9 @@ def read_iemocap(folder: Path, options: ReadOptions) -> Corpus:
         words = dict(SPOKEN_TURN.findall(read_text(transcript))) if transcript.is_file() else {}
         if not (turns := RATED_TURN.findall(read_text(file))):
             raise InputError(f"{file} has no line with a turn's times, id and emotion, as IEMOCAP's files have.")
-        for turn, emotion, *ratings in turns:
+        for start, turn, emotion, *ratings in turns:
             recording = session / "sentences/wav" / file.stem / f"{turn}.wav"
-            record = {"id": turn, "text": words.get(turn), "emotion": emotion}
+            record = {"id": turn, "text": words.get(turn), "emotion": emotion, "dialogue": file.stem, "turn": start}
             # The F in Ses01F says who wore the markers. The letter of the turn says who speaks.
             record["speaker"] = turn[:5] + turn.rpartition("_")[2][0]
             record["path"] = recording.relative_to(folder).as_posix()

@@ -46,13 +46,13 @@ def marks_of(clips: Iterable[Clip]) -> list[Marks]:
     return marks
 
 
-def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None]) -> list[str]:
-    """For each clip, the name of all that must share its split: its group, its copies, and theirs."""
+def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None], conversations: Sequence[Any]) -> list[str]:
+    """For each clip, the name of all that must share its split: its group, conversation and copies, and theirs."""
     names, holders = [], defaultdict(list)
-    for marks, group in zip(all_marks, groups, strict=True):
+    for marks, group, conversation in zip(all_marks, groups, conversations, strict=True):
         names.append(f"{marks.words} {marks.sure}" if group is None else group)
         words = [marks.words] if marks.is_bare and marks.group is None else []
-        for mark in filter(None, [marks.group, *marks.sure, *words]):
+        for mark in filter(None, [marks.group, conversation and digest("conversation", conversation), *marks.sure, *words]):
             holders[mark].append(names[-1])
     joined = DisjointSet(names)
     for first, *others in holders.values():

@@ -4,10 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ...errors import InputError, name_some
+from ..corpus import TURN_COLUMNS
 from .headers import HEADERS, TIMES, name_by_position, plain, without_unit
 from .table_files import HeaderTest
 
-NAMING_ROLES = {"id", "group", "video_id", "clip_id", "path"}  # one column may serve several of these
+NAMING_ROLES = {"id", "group", "video_id", "clip_id", "path", *TURN_COLUMNS}  # one column may serve several of these
+SECOND_ROLES = ("video_id", "conversation", "speaker")  # of a column that may be named for the group
 RECORDING_ROLES = (*TIMES, "channel")
 
 
@@ -41,14 +43,18 @@ def find_columns(
 ) -> dict[str, int]:
     """The index of each role's column. Times and channels count only beside a path, or with `keeps_times`."""
     columns = {role: index_of_named(table, header, role, name) for role, name in named.items() if name}
-    taken = set(columns.values()) - {columns.get("video_id")}  # a video's id also groups
+    taken = set(columns.values()) - {columns.get(role) for role in ("video_id", *TURN_COLUMNS)}  # these serve twice
     taken |= {index for index, name in enumerate(header) if name in reserved}
     for role, spellings in HEADERS.items():
         if role not in named:
-            free = {index: name for index, name in enumerate(header) if index not in taken or role == "video_id"}
+            free = {index: name for index, name in enumerate(header) if index not in taken or role in SECOND_ROLES}
             columns |= _usual_column(table, free, role, spellings)
     if "video_id" in columns and "group" not in named:
         columns.setdefault("group", columns["video_id"])
+    if named.get("speaker") and "group" not in named:
+        columns["group"] = columns["speaker"]
+    if "conversation" in columns and "start" in columns and "turn" not in named and "path" not in columns:
+        columns.setdefault("turn", columns["start"])
     _settle_times(table, header, columns, named)
 
     if "path" not in columns and not keeps_times:

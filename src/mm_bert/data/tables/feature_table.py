@@ -11,7 +11,7 @@ from ...errors import InputError, name_some
 from ...files.typed_values import as_float, as_text
 from ...media.recording import is_media_file
 from ...processing.named_features import feature_rows
-from ..corpus import Corpus, ReadOptions, SourceClip
+from ..corpus import TURN_COLUMNS, Corpus, ReadOptions, SourceClip
 from .columns import index_of_named
 from .feature_columns import describe_columns, find_feature_columns
 from .headers import HEADERS, plain
@@ -20,7 +20,7 @@ from .split_files import files_by_split
 from .table_files import Table, read_rows
 
 KEY_ROLES = ("id", "path", "video_id", "clip_id")
-NEVER_FEATURES = (*KEY_ROLES, "text", "label", "split", "group", "start", "end")
+NEVER_FEATURES = (*KEY_ROLES, "text", "label", "split", "group", "start", "end", *TURN_COLUMNS)
 
 
 def add_feature_tables(corpus: Corpus, options: ReadOptions) -> None:

@@ -18,6 +18,10 @@ def _named_or_numbered(*nouns: str) -> tuple[str, ...]:
     return tuple(f"{noun}{ending}" for noun in nouns for ending in ("", "_id", "_name"))
 
 
+def _counted(*nouns: str) -> tuple[str, ...]:
+    return tuple(f"{noun}{ending}" for noun in nouns for ending in ("", "_id", "_index", "_idx", "_number", "_no"))
+
+
 def _as_times(*words: str) -> tuple[str, ...]:
     forms = ("{}", "{}_time", "time_{}", "t_{}", "clip_{}", "segment_{}", "utterance_{}")
     return tuple(form.format(word) for word in words for form in forms)
@@ -30,6 +34,12 @@ HEADERS = {
     "label": (*LABELS, "emo_class", "sarcasm"),  # MSP-Podcast's and MUStARD's
     "split": ("split", "mode", "set", "subset", "partition", "split_set", "data_split"),
     "group": (*_named_or_numbered(*PEOPLE), "video_id", "video", "video_name", "group"),
+    "conversation": (
+        *_named_or_numbered("conversation", "conv", "dialogue", "dialog"),
+        *(f"{noun}_id" for noun in ("call", "chat", "meeting", "interview", "thread")),
+    ),
+    "turn": (*_counted("turn"), *_counted("utterance", "utt")[1:], "timestamp", "created_at", "sent_at"),
+    "speaker": (*_named_or_numbered(*PEOPLE), "role"),
     "video_id": ("video_id",),
     "clip_id": ("clip_id",),
     "path": ("path", "file", "file_name", "file_path", "audio_path", "audio_file", "video_path", "video_file"),

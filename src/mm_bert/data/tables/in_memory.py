@@ -10,7 +10,8 @@ import datasets
 from ...errors import InputError
 from ...media.recording import RECORDING_KEYS
 from ..access import column_of
-from ..corpus import UTTERANCE_COLUMNS, Corpus, ReadOptions
+from ..conversations import all_turns
+from ..corpus import UNLABELLED_TURNS, UTTERANCE_COLUMNS, Corpus, ReadOptions
 from ..facts import DataFacts, recorded_facts
 from ..frames import is_frame, records_of_frame
 from .table import read_clips
@@ -42,6 +43,8 @@ def read_in_memory(data: Any, options: ReadOptions) -> Corpus:
     earlier = recorded_facts(data)
     if earlier and not options.extra_labels:
         options = replace(options, extra_labels=[name for name in earlier.extra_labels if name in data.column_names])
+    if UNLABELLED_TURNS in getattr(data, "column_names", ()):
+        data = list(all_turns(data))
     corpus = read_clips(table_in_memory(data), Path("the data").absolute(), options)
     if earlier:
         _carry_over(earlier, data, corpus)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...errors import InputError
+from ...files.typed_values import as_text
 from ...processing.features import MODALITIES
 from ..corpus import ARRAY_COLUMNS, ReadOptions
 from .columns import find_columns, index_of_named, no_such_column
@@ -55,6 +56,7 @@ class Layout:
 
         reserved = {*table.reserved, *targets, *(each for headers in features.values() for each in headers)}
         roles = find_columns(name, header, named, keeps_times, reserved)
+        _drop_idle_turn_roles(name, table, roles, options.columns)
         if options.lacks_text(roles):
             raise no_such_column(name, header, "text", "text")
         labels = {*targets.values(), *extra_labels.values(), roles.get("label")}
@@ -81,6 +83,27 @@ class Layout:
         used = {role: header[index] for role in HEADERS if (index := self.roles.get(role)) is not None}
         used |= {"id": "+".join(MELD_IDS)} if self.meld_ids else {}
         return used | {role: describe_columns(list(headers)) for role, headers in several.items() if headers}
+
+
+def _drop_idle_turn_roles(name: str, table: Table, roles: dict[str, int], named: Mapping[str, str]) -> None:
+    """A column called dialogue may hold the words, and one called turn may say whose turn it is."""
+
+    def cells(role: str) -> list[str]:
+        return [text for _, row in table.rows if (text := as_text(row[roles[role]]))]
+
+    if "conversation" in roles and not named.get("conversation"):
+        names = cells("conversation")
+        if len(set(names)) == len(names) or roles["conversation"] in (roles.get("text"), roles.get("label")):
+            del roles["conversation"]
+    if "conversation" in roles:
+        if "turn" in roles and not named.get("turn") and not any(map(str.isdigit, "".join(cells("turn")))):
+            del roles["turn"]
+        return
+    if named.get("turn"):
+        raise InputError(f"Naming the column for the turn has no effect: {name} has no column for the conversation.")
+    roles.pop("turn", None)
+    if not roles.keys() >= {"path", "start"}:
+        roles.pop("speaker", None)
 
 
 def _is_free(role: str, header: str, named: Mapping[str, str]) -> bool:

@@ -28,6 +28,7 @@ from .recording_files import ANY_MEDIA_NAME, find_recordings, name_in_address
 from .table_files import Table, is_blank, read_rows
 from .table_row import Row
 from .totals import leave_out_totals
+from .turns import add_turns
 
 JUDGED_ROWS = 5000  # of an unused column, to tell what it may be
 MELD_SCENE = ("Season", "Episode", "StartTime")
@@ -67,13 +68,17 @@ def read_clips(table: Table, path: Path, options: ReadOptions, keeps_times: bool
         for row, clip in zip(rows, corpus.clips, strict=True):
             clip.keys = [as_text(row.all_cells[key])]
 
+    add_turns(corpus, rows)
     _add_recordings(corpus, rows, path, layout, options)
     for row in rows:
         corpus.files += [
             file for name in corpus.array_columns if (file := array_file(row.cells.get(name), path.parent))
         ]
     corpus.columns = _column_use(corpus, rows, table, path.name, layout, options)
-    if "group" not in columns and "group" not in options.columns:
+    if "group" not in columns and "conversation" in columns:
+        corpus.columns.used["group"] = headers["conversation"]
+        corpus.columns.doubts.pop("group", None)
+    elif "group" not in columns and "group" not in options.columns:
         _group_by_ids(corpus, corpus.columns, table, layout)
     if has_annotators(table.header):
         merge_annotations(corpus)

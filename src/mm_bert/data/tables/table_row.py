@@ -70,7 +70,7 @@ class Row:
             text=" ".join(self.text("text").split() if "text" in self.cells else words or ()),
             label=None,
             group=self._required("group") if "group" in self.cells else self._file_group() or clip_id,
-            split=split_named(self.text("split"), f"The split {of_clip}") if "split" in self.cells else None,
+            split=split_named(self.text("split"), f"The split {of_clip}") if self._needs_split else None,
             is_numbered=clip_id == str(index) and "id" not in self.cells,
             words=words,
             interval=None if start is None or end is None else (start, end),
@@ -109,6 +109,12 @@ class Row:
         if "path" in self.cells and self.held is None:  # one file may hold many clips
             return "@".join(filter(None, [self._required("path"), self.text("start"), self.text("channel")]))
         return str(index)
+
+    @property
+    def _needs_split(self) -> bool:
+        """An unlabelled turn goes with the rest of its conversation."""
+        is_context = self.text("conversation") and "label" in self.cells and not self.text("label")
+        return "split" in self.cells and bool(self.text("split") or not is_context)
 
     def _file_group(self) -> str:
         """Recordings that are held in cells may all have one name."""
