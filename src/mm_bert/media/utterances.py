@@ -24,9 +24,16 @@ class Stretch(NamedTuple):
 
 
 def stretches_of(
-    recording: Recording, text: str | None, extractor: Extractor, on_block: Callable[[], object] = lambda: None
+    recording: Recording,
+    text: str | None,
+    extractor: Extractor,
+    on_block: Callable[[], object] = lambda: None,
+    speakers: int | None = None,
 ) -> list[Stretch]:
-    """A short recording, or one with its transcript, is one clip. A long one with no speech and no picture is none."""
+    """The stretches in order of time. `speakers` fixes the number of voices to tell apart.
+
+    A short recording, or one with its transcript, is one clip. A long one with no speech and no picture is none.
+    """
     duration = duration_of(recording)
     if text is not None:
         return [Stretch(recording, text)]
