@@ -134,6 +134,12 @@ def add_model_options(parser: argparse.ArgumentParser, can_leave_out: bool = Tru
         )
 
 
+def add_speaker_count(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--speakers", type=int, metavar="N", help="how many people speak in a recording (default: it is found)"
+    )
+
+
 def add_training_options(parser: argparse.ArgumentParser, leave_out: Collection[str] = ()) -> None:
     group = parser.add_argument_group("training")
     group.add_argument("--recipe", choices=RECIPE_NAMES, default=argparse.SUPPRESS, help=RECIPE_HELP)

@@ -16,6 +16,7 @@ from .option_groups import (
     add_model_options,
     add_model_source,
     add_setting,
+    add_speaker_count,
     add_training_options,
     setting_and_values,
 )
@@ -90,14 +91,17 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
     """Score recordings, folders of them, data files or sentences."""
     add_model_options(parser)
     parser.add_argument(
-        "inputs", metavar="INPUT", nargs="*", help="recordings, folders, data files, or the synthetic demo"
+        "inputs", metavar="INPUT", nargs="*", help="recordings, subtitles, folders, data files, or the synthetic demo"
     )
     parser.add_argument("--text", action="append", default=[], help="a sentence to score; may be repeated")
     parser.add_argument("--json", action="store_true", help="print JSON Lines on a terminal too, as for a pipe")
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help="write .csv, .xlsx or .jsonl; give it again to go on"
     )
-    parser.add_argument("--utterances", action="store_true", help="write a row for each utterance, not for each file")
+    rows = parser.add_mutually_exclusive_group()
+    rows.add_argument("--utterances", action="store_true", help="write a row for each utterance, not for each file")
+    rows.add_argument("--by-speaker", action="store_true", help="give a row for each speaker of each file")
+    add_speaker_count(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace that file if an earlier run wrote it")
     parser.add_argument(
         "--language", dest="reads", metavar="CODE", help="the language that the model reads (default: its own, or en)"
@@ -193,13 +197,14 @@ def _add_distill(parser: argparse.ArgumentParser) -> None:
 def _add_explain(parser: argparse.ArgumentParser) -> None:
     """Write a page that shows what a model made of clips or of a recording."""
     add_model_options(parser, can_leave_out=False)
-    parser.add_argument("input", metavar="INPUT", help="a data file or a recording, or the synthetic demo")
+    parser.add_argument("input", metavar="INPUT", help="a data file, a recording, subtitles, or the synthetic demo")
     parser.add_argument("--output", required=True, type=Path, metavar="PAGE", help="the .html file to write")
     parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
     parser.add_argument("--id", action="append", default=[], help="a clip to explain; may be repeated")
     parser.add_argument(
         "--limit", type=int, default=argparse.SUPPRESS, metavar="N", help="clips or utterances to show (default: 6)"
     )
+    add_speaker_count(parser)
     add_data_options(parser, has_labels=False)
 
 

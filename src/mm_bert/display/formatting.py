@@ -20,5 +20,11 @@ def figure(value: float | None) -> str:
     return "undefined" if value is None or math.isnan(value) else f"{value:.3f}"
 
 
+def clock(seconds: float) -> str:
+    """As a player shows a time: 1:05, or 1:02:05."""
+    minutes, second = divmod(int(seconds), 60)
+    return f"{minutes}:{second:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
 def interval(ends: Sequence[float]) -> str:
     return "undefined" if math.isnan(ends[0]) else f"{ends[0]:.3f} to {ends[1]:.3f}"

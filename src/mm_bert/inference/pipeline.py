@@ -15,6 +15,7 @@ from ..processing.processor import MMBertProcessor
 from .inputs import is_one_input, table_rows
 from .prediction import Prediction
 from .predictor import Predictor
+from .subtitles import names_subtitles, score_subtitles
 
 TASK = "multimodal-sentiment"
 
@@ -75,7 +76,14 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
         return inputs
 
     def _forward(self, inputs: Any, **options: Any) -> list[Prediction]:
-        return self.predictor(inputs, **options)
+        listed = [inputs] if is_one_input(inputs) else inputs
+        if not isinstance(listed, list | tuple) or not any(map(names_subtitles, listed)):
+            return self.predictor(inputs, **options)
+        others = iter(self.predictor([each for each in listed if not names_subtitles(each)], **options))
+        return [
+            score_subtitles(self.predictor, each, **options) if names_subtitles(each) else next(others)
+            for each in listed
+        ]
 
     def postprocess(self, predictions: list[Prediction]) -> list[dict[str, Any]]:
         return [each.to_dict() for each in predictions]

@@ -1,5 +1,6 @@
 """What a model made of one input."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,6 +11,7 @@ from ..processing.processor import MMBertProcessor
 from ..processing.report import ClipReport
 from ..targets.base import Target
 from ..targets.scales import within_scale
+from .speakers import Speaker, weights_of
 
 NOBODY = "Nobody speaks, and no face is used."
 NO_FEATURES = "There is no voice or face, and the model reads no words."
@@ -41,18 +43,43 @@ class Prediction:
     def headline(self) -> str:
         return f"no score ({self.reason})" if self.scores is None else self.target.headline(self.scores)
 
+    @property
+    def result(self) -> dict[str, Any]:
+        """The scores under their names, or the reason why there are none."""
+        unscored = {"score": None, "label": None, "reason": self.reason}
+        return unscored if self.scores is None else self.target.result(self.scores)
+
+    @property
+    def polarity(self) -> float | None:
+        return None if self.scores is None else self.target.polarity(self.scores)
+
+    @property
+    def is_negative(self) -> bool | None:
+        return None if self.scores is None else self.target.is_negative(self.scores)
+
+    @property
+    def speakers(self) -> list[Speaker]:
+        """Those of a recording, in the order in which they first speak."""
+        unnamed = None if self.channel is None else f"Channel {self.channel}"
+        by_name = defaultdict(list)
+        for each in self.utterances:
+            if each.speaker or each.text:  # with neither, nobody speaks
+                by_name[each.speaker or unnamed].append(each)
+        return [Speaker(name, whole_of(own, self.target)) for name, own in by_name.items()]
+
     def to_dict(self) -> dict[str, Any]:
         """The pipeline's result, which holds only what applies."""
         before = {key: getattr(self, key) for key in ("id", "channel", "start", "end", "speaker", "text")}
-        after = {"missing": self.missing, "warnings": self.warnings}
-        utterances = {"utterances": [each.to_dict() for each in self.utterances]} if self.utterances else {}
-        unscored = {"score": None, "label": None, "reason": self.reason}
-        result = unscored if self.scores is None else self.target.result(self.scores)
+        after = {
+            "missing": self.missing,
+            "warnings": self.warnings,
+            "speakers": [each.to_dict() for each in self.speakers],
+            "utterances": [each.to_dict() for each in self.utterances],
+        }
         return (
             {key: value for key, value in before.items() if value is not None}
-            | result
+            | self.result
             | {key: value for key, value in after.items() if value}
-            | utterances
         )
 
 
@@ -65,11 +92,7 @@ def whole_of(utterances: Sequence[Prediction], target: Target, **identity: Any) 
     if not scored:
         return replace(whole, reason=" ".join(map(str, reasons)) or NOBODY)
     whole.warnings += [f"Some utterances have no score. {reason}" for reason in reasons]
-    durations = [(each.end or 0) - (each.start or 0) for each in scored]
-    # Times are rounded, so a very short utterance lasts no time.
-    scores = np.average(
-        np.array([each.scores for each in scored]), axis=0, weights=durations if any(durations) else None
-    )
+    scores = np.average(np.array([each.scores for each in scored]), axis=0, weights=weights_of(scored))
     missing = [name for name in scored[0].missing if all(name in each.missing for each in scored)]
     return replace(whole, scores=scores, missing=missing)
 

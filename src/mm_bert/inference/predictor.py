@@ -23,6 +23,7 @@ from .feature_checks import require_extractors
 from .inputs import as_inputs, is_one_input
 from .prediction import Prediction, whole_of
 from .scoring import ModelRunner, ScoringOptions, score_clips
+from .speakers import check_speaker_count
 from .watcher import UNWATCHED, Watcher
 
 if TYPE_CHECKING:
@@ -55,8 +56,11 @@ class Predictor:
         """`name` is a folder or a Hub id: of a trained model, an adapter, an export or a text classifier."""
         return cls(*load_trained(str(name), revision, device))
 
-    def __call__(self, inputs: Any, **options: Unpack[ScoringOptions]) -> list[Prediction]:
-        """A result for each input of a list, a DataFrame or a dataset."""
+    def __call__(
+        self, inputs: Any, *, speakers: int | None = None, **options: Unpack[ScoringOptions]
+    ) -> list[Prediction]:
+        """A result for each input of a list, a DataFrame or a dataset. `speakers` is the number in each recording."""
+        check_speaker_count(speakers)
         inputs = as_inputs([inputs] if is_one_input(inputs) else inputs, self.processor.feature_columns)
         if not isinstance(inputs, list):
             return _as_wholes(score_clips(self.model, self.processor, inputs, self.run_model, **options), inputs)
@@ -70,15 +74,17 @@ class Predictor:
             warnings.warn(f"Scored without {' and '.join(missing)}: none was given.", InputWarning, stacklevel=3)
         for_clips: ScoringOptions = {**options, "without": without + missing}
         scored = iter(score_clips(self.model, self.processor, clips, self.run_model, **for_clips))
-        recordings = [each for each in inputs if "recording" in each]
+        recordings = [{**each, "speakers": speakers} for each in inputs if "recording" in each]
         score = partial(self.score_recording, **options)
         heard = iter(list(map_on_threads(score, recordings, self.model.device, takes_turns=False)))
         return [next(heard if "recording" in each else scored) for each in inputs]
 
-    def stream(self, inputs: Iterable[Any], **options: Unpack[ScoringOptions]) -> Iterator[Prediction]:
+    def stream(
+        self, inputs: Iterable[Any], *, speakers: int | None = None, **options: Unpack[ScoringOptions]
+    ) -> Iterator[Prediction]:
         """Takes the inputs a few hundred at a time, so there may be no end to them."""
         for some in batched(inputs, STREAMED_AT_ONCE, strict=False):
-            yield from self(some, **options)
+            yield from self(some, speakers=speakers, **options)
 
     @property
     def recording_scorer(self) -> RecordingScorer:
@@ -92,7 +98,7 @@ class Predictor:
     def score_recording(
         self, given: Mapping[str, Any], watcher: Watcher = UNWATCHED, **options: Unpack[ScoringOptions]
     ) -> Prediction:
-        """`given` has a `recording`, and may have its `text` and features."""
+        """`given` has a `recording`, and may have its `text`, its features and its number of `speakers`."""
         require_extractors(self.processor, [*options.get("without", ()), *given])
         scorer = self.recording_scorer
         return scorer.score(scorer.stretches(given, watcher), given, watcher, **options)

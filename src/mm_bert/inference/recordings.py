@@ -40,7 +40,8 @@ class RecordingScorer:
     def stretches(self, given: Clip, watcher: Watcher = UNWATCHED) -> list[Stretch]:
         if given.keys() & set(MODALITIES):  # the features are those of the whole
             return [Stretch(given["recording"], given["text"])]
-        return stretches_of(given["recording"], given["text"], self.extractor, watcher.on_listening)
+        recording, speakers = given["recording"], given.get("speakers")
+        return stretches_of(recording, given["text"], self.extractor, watcher.on_listening, speakers)
 
     def score(
         self,
@@ -65,7 +66,8 @@ class RecordingScorer:
                 watcher.on_scored(clips)
         whole = whole_of(utterances, self.model.config.target, id=given.get("id"), channel=given["recording"].channel)
         is_one_clip = given["text"] is not None or bool(given.keys() & set(MODALITIES))
-        for note in notes_on(given["recording"], self.extractor, is_one_clip):
+        notes = notes_on(given["recording"], self.extractor, is_one_clip)
+        for note in [*notes, *_notes_on_count(given.get("speakers"), len(whole.speakers))]:
             whole.warnings.append(note)
             warnings.warn(f"{given['recording']}: {note}", InputWarning, stacklevel=2)
         return whole
@@ -103,3 +105,12 @@ class RecordingScorer:
         elif not clip["transcript"] and not heard & {"vision", *given}:
             return replace(utterance, scores=None, reason=NOBODY)
         return utterance
+
+
+def _notes_on_count(asked: int | None, found: int) -> list[str]:
+    if asked is None or found in (0, asked):
+        return []
+    return [
+        f"The number of speakers was given as {asked}, and the result has {found}. A transcript, a sidecar's names "
+        "and channels come before that number, and a voice needs enough speech to be told apart."
+    ]

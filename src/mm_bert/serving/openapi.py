@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
+from .result_schema import Result
 from .schema import JsonRequest, UploadFields
 
 ERRORS = {
@@ -16,6 +17,7 @@ ERRORS = {
     429: "The queue is full",
     503: "The server is stopping, or cannot load its models for recordings",
 }
+RESULT = {"$ref": "#/components/schemas/Result"}
 PREDICT = {
     "requestBody": {
         "required": True,
@@ -24,12 +26,18 @@ PREDICT = {
             "multipart/form-data": {"schema": {"$ref": "#/components/schemas/UploadFields"}},
         },
     },
-    "responses": {str(status): {"description": f"{cause}. `error` says more."} for status, cause in ERRORS.items()},
+    "responses": {
+        "200": {
+            "description": "A result, or one for each input of a list.",
+            "content": {"application/json": {"schema": {"anyOf": [RESULT, {"type": "array", "items": RESULT}]}}},
+        },
+        **{str(status): {"description": f"{cause}. `error` says more."} for status, cause in ERRORS.items()},
+    },
 }
 
 
 def add_schemas(app: FastAPI, needs_token: bool) -> None:
-    models: Any = [(model, "validation") for model in (JsonRequest, UploadFields)]
+    models: Any = [(model, "validation") for model in (JsonRequest, UploadFields, Result)]
     schemas = models_json_schema(models, ref_template="#/components/schemas/{model}")[1]["$defs"]
     form = schemas["UploadFields"]
     optional = {name: _as_empty_field(field) for name, field in form["properties"].items()}

@@ -18,7 +18,7 @@ from ..explanation.contributions import contributions_to
 from ..explanation.page import templates
 from ..files.json_files import to_json
 from ..files.results import write_csv
-from ..inference.jobs.result_rows import rows_of
+from ..inference.jobs.result_rows import Unit, rows_of
 from ..inference.prediction import Prediction
 from ..media.settings import extracted_modalities
 from ..processing.features import SENSES
@@ -51,7 +51,7 @@ def add_page(app: FastAPI, service: Service) -> None:
         return HTMLResponse(page, headers={"Content-Security-Policy": POLICY})
 
     @app.post("/show/sentence", include_in_schema=False)
-    async def show_sentence(request: Request) -> dict[str, str]:
+    async def show_sentence(request: Request) -> dict[str, Any]:
         if isinstance(found := await service.score_json(request), list):
             raise HTTPException(422, "The page shows one input at a time.")
         return _shown(found, [])
@@ -82,9 +82,14 @@ async def _reports(service: Service, job: Job) -> AsyncIterator[dict[str, Any]]:
         work.cancel()  # the answer is cancelled when its caller hangs up
 
 
-def _shown(whole: Prediction, scores_without: Sequence[dict[str, np.ndarray]]) -> dict[str, str]:
-    table = io.StringIO()
-    write_csv(table, lambda: rows_of(whole, {}, by_utterance=bool(whole.utterances)))
+def _shown(whole: Prediction, scores_without: Sequence[dict[str, np.ndarray]]) -> dict[str, Any]:
     contributions = [contributions_to(*pair) for pair in zip(whole.utterances, scores_without, strict=False)]
     html = TEMPLATES.get_template("result.html").render(whole=whole, contributions=contributions, senses=SENSES)
-    return {"html": html, "csv": table.getvalue()}
+    tables = {"csv": _csv(whole, "utterance" if whole.utterances else "file")}
+    return {"html": html, "tables": tables | ({"speakers-csv": _csv(whole, "speaker")} if whole.speakers else {})}
+
+
+def _csv(whole: Prediction, unit: Unit) -> str:
+    table = io.StringIO()
+    write_csv(table, lambda: rows_of(whole, {}, unit))
+    return table.getvalue()

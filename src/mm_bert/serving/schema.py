@@ -1,13 +1,14 @@
 """What a JSON request may hold. Nothing in it can name a file or a URL."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, WrapValidator, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, WrapValidator, field_validator, model_validator
 from starlette.exceptions import HTTPException
 
 from ..inference.inputs import as_input
+from ..inference.speakers import check_speaker_count
 from .json_bodies import parse_json
 
 LONGEST_TEXT = 100_000  # characters
@@ -64,6 +65,14 @@ class Parameters(BaseModel):
     allow_unlike_features: bool = False
     truncation: bool | None = None
     max_length: int | None = None
+    speakers: int | None = Field(None, description="how many people speak in a recording; by default, it is found")
+
+    @field_validator("speakers", mode="wrap")
+    @classmethod
+    def checked_count(cls, given: Any, as_whole_number: Callable[[Any], int | None]) -> int | None:
+        count = given if isinstance(given, bool) else as_whole_number(given)
+        check_speaker_count(count)
+        return count
 
 
 def _form_of(inputs: Any) -> str:
@@ -110,4 +119,4 @@ def refusal(error: ValidationError) -> HTTPException:
     first = error.errors(include_input=False)[0]
     place = ".".join(str(part) for part in first["loc"] if part not in ("one", "list")) or "The body"
     status = 413 if first["type"] == "string_too_long" else 422
-    return HTTPException(status, f"{place}: {first['msg'].removeprefix('Value error, ')}.")
+    return HTTPException(status, f"{place}: {first['msg'].removeprefix('Value error, ').removesuffix('.')}.")

@@ -27,10 +27,11 @@ class Upload:
 
     @property
     def options(self) -> dict[str, Any]:
-        return self.fields.model_dump(include=set(Parameters.model_fields))
+        return self.fields.model_dump(include=set(Parameters.model_fields), exclude={"speakers"})
 
     def as_input(self) -> Mapping[str, Any]:
-        return as_input({"path": self.file, **self.fields.model_dump(exclude=set(Parameters.model_fields))}, {})
+        given = as_input({"path": self.file, **self.fields.model_dump(exclude=set(Parameters.model_fields))}, {})
+        return {**given, "speakers": self.fields.speakers}
 
     def named_in(self, message: str) -> str:
         """The message with the caller's name for the file in place of ours."""

@@ -171,3 +171,11 @@ class Target(ABC):
     def tone(self, scores: np.ndarray) -> str:
         """Negative, neutral or positive, for a colour."""
         return "neutral"
+
+    def polarity(self, scores: np.ndarray) -> float | None:
+        """Orders results from the worst to the best. It is None, for any scores, if the labels have no known order."""
+        return None
+
+    def is_negative(self, scores: np.ndarray) -> bool | None:
+        """It is None, for any scores, if the labels do not tell."""
+        return None

@@ -31,6 +31,8 @@ POSITIVE = re.compile(
     r"|happiness|joy\w*|love|optimism|satisfied"
 )
 DENIALS = {"no", "non", "not"}
+DEGREES = {"very": 2, "highly": 2, "strongly": 2, "extremely": 2, "slightly": 0.5, "somewhat": 0.5, "weakly": 0.5}
+SENTIMENTS = {"sentiment", "polarity", "valence", "emoval", "pleasure"}
 STARS = re.compile(r"(\d+)[ _-]*stars?", re.IGNORECASE)
 
 
@@ -85,27 +87,47 @@ def listed_labels(text: str) -> list[str]:
 
 
 @lru_cache
-def signs_of(names: tuple[str, ...]) -> tuple[int, ...]:
-    """-1, 0 or 1 for each class. It is 0 for a neutral class, and for a name that tells nothing, such as LABEL_0.
+def levels_of(names: tuple[str, ...]) -> tuple[float, ...]:
+    """From -1 for the most negative class to 1 for the most positive. No score depends on these.
 
-    The signs are for drawings. No score depends on them.
+    It is 0 for a neutral class, and for a name that tells nothing, such as LABEL_0.
     """
     stars = [int(found[1]) for name in names if (found := STARS.fullmatch(name))]
-    if len(stars) == len(names):
-        return tuple(_sign(count - (min(stars) + max(stars)) / 2) for count in stars)
     numbers = [number for name in names if (number := as_float(name)) is not None]
-    if len(numbers) == len(names) and min(numbers) < 0:  # 0, 1 and 2 could stand for anything
-        return tuple(map(_sign, numbers))
-    return tuple(map(_sign_of_words, names))
+    if len(stars) == len(names):
+        levels = [count - (min(stars) + max(stars)) / 2 for count in stars]
+    elif len(numbers) == len(names) and min(numbers) < 0:  # 0, 1 and 2 could stand for anything
+        levels = numbers
+    else:
+        levels = list(map(_level_of_words, names))
+    furthest = max(map(abs, levels)) or 1
+    return tuple(level / furthest for level in levels)
 
 
-def _sign_of_words(name: str) -> int:
-    letters = unicodedata.normalize("NFKD", name).casefold()
-    words = re.findall(r"[^\W_]+", "".join(letter for letter in letters if not unicodedata.combining(letter)))
+@lru_cache
+def signs_of(names: tuple[str, ...]) -> tuple[int, ...]:
+    return tuple((level > 0) - (level < 0) for level in levels_of(names))
+
+
+def positive_less_negative(names: tuple[str, ...], scores: np.ndarray) -> float | None:
+    """The highest score under a positive name, less the highest under a negative one. None if no name is negative."""
+    signs = np.array(signs_of(names))
+    return float(max(scores[signs > 0], default=0) - max(scores[signs < 0])) if -1 in signs else None
+
+
+def sentiment_among(names: Sequence[str]) -> int | None:
+    """The index of the first name such as "valence", whose number runs from negative to positive."""
+    return next((index for index, name in enumerate(names) if SENTIMENTS.intersection(_words_in(name))), None)
+
+
+def _level_of_words(name: str) -> float:
+    words = _words_in(name)
     if DENIALS.intersection(words):
         return 0
-    return any(map(POSITIVE.fullmatch, words)) - any(map(NEGATIVE.fullmatch, words))
+    sign = any(map(POSITIVE.fullmatch, words)) - any(map(NEGATIVE.fullmatch, words))
+    return sign * next((DEGREES[word] for word in words if word in DEGREES), 1)
 
 
-def _sign(number: float) -> int:
-    return (number > 0) - (number < 0)
+def _words_in(name: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", name).casefold()
+    return re.findall(r"[^\W_]+", "".join(letter for letter in letters if not unicodedata.combining(letter)))

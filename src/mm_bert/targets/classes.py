@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..errors import InputError, name_some
 from ..files.typed_values import as_float
 from .base import Metrics, Target
-from .class_names import class_key, listed_labels, names_of_classes, signs_of
+from .class_names import class_key, levels_of, listed_labels, names_of_classes, signs_of
 from .labels import LabelOptions, refuse_label_range
 from .losses import PLAIN_LOSS, LossSettings, constant_like
 from .measures import accuracy, class_figures, confusion_matrix
@@ -146,6 +146,13 @@ class Classes(Target):
         """The probability of the predicted class, times its sign if any of the classes has one."""
         signs, best = signs_of(self.names), self.strongest(scores)
         return float(scores[best]) * (signs[best] if any(signs) else 1)
+
+    def polarity(self, scores: np.ndarray) -> float | None:
+        """From -1 to 1. For plain classes, the probability of the positive ones less that of the negative ones."""
+        return float(scores @ levels_of(self.names)) if -1 in signs_of(self.names) else None
+
+    def is_negative(self, scores: np.ndarray) -> bool | None:
+        return self.tone(scores) == "negative" if -1 in signs_of(self.names) else None
 
 
 def _refuse_lists(names: Sequence[str]) -> None:

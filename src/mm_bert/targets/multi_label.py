@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError, name_some
 from .base import Metrics, Target
-from .class_names import class_key, listed_labels, names_of_classes, spelling_of
+from .class_names import class_key, listed_labels, names_of_classes, positive_less_negative, signs_of, spelling_of
 from .labels import LabelOptions, refuse_label_range
 from .losses import PLAIN_LOSS, LossSettings, constant_like
 from .measures import class_figures, confusion_matrix, mean_of_defined, roc_auc
@@ -135,6 +135,15 @@ class MultiLabel(Target):
 
     def columns(self, scores: np.ndarray) -> dict[str, Any]:
         return {"prediction": self.decode(scores > THRESHOLD), **super().columns(scores)}
+
+    def polarity(self, scores: np.ndarray) -> float | None:
+        return positive_less_negative(self.names, scores)
+
+    def is_negative(self, scores: np.ndarray) -> bool | None:
+        """A negative label is present, and is likelier than every positive one."""
+        if (polarity := self.polarity(scores)) is None:
+            return None
+        return polarity < 0 and -1 in compress(signs_of(self.names), scores > THRESHOLD)
 
 
 def is_list(label: Any) -> bool:

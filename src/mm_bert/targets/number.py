@@ -155,6 +155,12 @@ class Number(Target):
         standard = to_standard(float(scores), self.label_range)
         return "neutral" if abs(standard) <= NEUTRAL[self.convention] else "positive" if standard > 0 else "negative"
 
+    def polarity(self, scores: np.ndarray) -> float:
+        return float(scores)
+
+    def is_negative(self, scores: np.ndarray) -> bool:
+        return self.tone(scores) == "negative"
+
     def _on_scale(self, label_range: Sequence[float], corpus: str | None) -> Self:
         scale = checked_range(label_range)
         is_ch_sims = corpus == CH_SIMS and scale == CH_SIMS_RANGE

@@ -11,10 +11,11 @@ from torch import Tensor
 from ..errors import InputError
 from ..files.typed_values import as_float
 from .base import Metrics, Target
-from .class_names import class_key
+from .class_names import class_key, positive_less_negative, sentiment_among
 from .labels import LabelOptions, refuse_label_range
 from .losses import NUMBER_LOSSES, PLAIN_LOSS, LossSettings, constant_like
 from .measures import correlation, mean_absolute_error, mean_of_defined, r_squared
+from .number import Number
 from .scales import STANDARD_RANGE
 
 
@@ -127,6 +128,19 @@ class SeveralNumbers(Target):
 
     def strongest(self, scores: np.ndarray) -> int:
         return int(np.abs((scores - np.array(self.means or 0.0)) / np.array(self.deviations or 1.0)).argmax())
+
+    def polarity(self, scores: np.ndarray) -> float | None:
+        """The number that is a sentiment, if there is one. Otherwise the numbers may be the strengths of emotions."""
+        output = sentiment_among(self.names)
+        return positive_less_negative(self.names, scores) if output is None else float(scores[output])
+
+    def is_negative(self, scores: np.ndarray) -> bool | None:
+        """As for one number. Neutral is 0 if the scale has both signs, and otherwise the scale's middle."""
+        if (output := sentiment_among(self.names)) is None or not self.lowest:
+            return None
+        low, high = self.score_range(output)
+        scale = (low, -low) if low < 0 < high else (low, high)
+        return Number(label_range=scale).is_negative(scores[output])
 
     def _moments(self, like: Tensor) -> tuple[Tensor, Tensor]:
         return constant_like(self.means or [0.0], like), constant_like(self.deviations or [1.0], like)

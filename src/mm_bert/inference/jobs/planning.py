@@ -1,7 +1,9 @@
 """Scores many recordings, a few at a time on all of the CPU's cores. A file that fails costs no other its score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import batched, groupby
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from ..feature_checks import require_extractors
 from ..prediction import Prediction
 from ..predictor import Predictor
 from ..scoring import ScoringOptions
+from ..subtitles import score_subtitles
 from .sources import RecordingJob
 
 FILES_AT_ONCE = 16
@@ -26,7 +29,9 @@ class Outcome(NamedTuple):
     error: InputError | None = None
 
 
-def score_recordings(predictor: Predictor, jobs: Sequence[RecordingJob], options: ScoringOptions) -> Iterator[Outcome]:
+def score_recordings(
+    predictor: Predictor, jobs: Sequence[RecordingJob], options: ScoringOptions, speakers: int | None = None
+) -> Iterator[Outcome]:
     """In the jobs' order."""
     if not jobs:
         return
@@ -43,16 +48,29 @@ def score_recordings(predictor: Predictor, jobs: Sequence[RecordingJob], options
             return duration_of(job.recording) > LONG_FILE
         return False
 
-    def attempt(job: RecordingJob) -> Outcome:
-        try:
-            return Outcome(predictor([job.as_input()], **options)[0])
-        except InputError as error:
-            target = predictor.model.config.target
-            return Outcome(Prediction(target, None, job.id, reason=str(error), channel=job.recording.channel), error)
+    def score(job: RecordingJob) -> Prediction:
+        return predictor([job.as_input()], speakers=speakers, **options)[0]
 
     for are_long, run in groupby(jobs, is_long):
         for some in batched(run, 1 if are_long else FILES_AT_ONCE, strict=False):
-            yield from map_on_threads(attempt, some, predictor.model.device)
+            yield from map_on_threads(partial(_attempt, predictor, score), some, predictor.model.device)
+
+
+def score_subtitle_files(
+    predictor: Predictor, jobs: Sequence[RecordingJob], options: ScoringOptions
+) -> Iterator[Outcome]:
+    def score(job: RecordingJob) -> Prediction:
+        return replace(score_subtitles(predictor, str(job.recording), **options), id=job.id)
+
+    return map(partial(_attempt, predictor, score), jobs)
+
+
+def _attempt(predictor: Predictor, score: Callable[[RecordingJob], Prediction], job: RecordingJob) -> Outcome:
+    try:
+        return Outcome(score(job))
+    except InputError as error:
+        target = predictor.model.config.target
+        return Outcome(Prediction(target, None, job.id, reason=str(error), channel=job.recording.channel), error)
 
 
 def job_key(job: RecordingJob, *settings: object) -> str:

@@ -16,9 +16,9 @@ from ..prediction import Prediction
 from ..predictor import Predictor
 from ..scoring import ScoringOptions
 from .journal import Journal
-from .planning import job_key, score_recordings
-from .result_rows import rows_of
-from .sources import ClipsJob, Job, RecordingJob
+from .planning import job_key, score_recordings, score_subtitle_files
+from .result_rows import Unit, rows_of
+from .sources import ClipsJob, Job, RecordingJob, SubtitlesJob
 
 
 @dataclass(kw_only=True)
@@ -30,17 +30,18 @@ class JobRunner:
     show: Callable[[Prediction], None]
     journal: Journal | None = None
     model_stamp: object = None  # a journal's rows are used again only while this stays the same
-    by_utterance: bool = False
+    unit: Unit = "file"  # what each of the journal's rows is about
+    speakers: int | None = None  # in each recording
     skip_missing: bool = False
     skip_failed: bool = False
 
     def score(self, jobs: Sequence[Job]) -> list[Prediction]:
         """Returns the predictions of the inputs that failed, except those that are to be skipped."""
         failed = []
-        for are_recordings, run in groupby(jobs, lambda job: isinstance(job, RecordingJob)):
+        for kind, run in groupby(jobs, type):
             some: list[Any] = list(run)
-            if are_recordings:
-                failed += self._score_recordings(some, is_alone=len(jobs) == 1)
+            if kind is not ClipsJob:
+                failed += self._score_files(some, is_alone=len(jobs) == 1)
             else:
                 for job in some:
                     failed += self._score_clips(job)
@@ -55,13 +56,17 @@ class JobRunner:
             )
         return [each for each in predictions if each.scores is None and not self.skip_failed]
 
-    def _score_recordings(self, jobs: list[RecordingJob], is_alone: bool) -> list[Prediction]:
+    def _score_files(self, jobs: list[RecordingJob], is_alone: bool) -> list[Prediction]:
         journal, failed = self.journal, []
-        settings = (self.model_stamp, self.options, self.by_utterance)
+        settings = (self.model_stamp, self.options, self.unit, self.speakers)
         keys = [job_key(job, settings) if journal else "" for job in jobs]
         finished = journal.finished if journal else {}
         waiting = [job for job, key in zip(jobs, keys, strict=True) if key not in finished]
-        outcomes = score_recordings(self.predictor, waiting, self.options | {"progress": is_alone})
+        options: ScoringOptions = self.options | {"progress": is_alone}
+        if isinstance(jobs[0], SubtitlesJob):
+            outcomes = score_subtitle_files(self.predictor, waiting, options)
+        else:
+            outcomes = score_recordings(self.predictor, waiting, options, self.speakers)
         is_hidden = None if journal and not is_alone else True
         for job, key in zip(tqdm(jobs, "Scoring", unit="file", disable=is_hidden), keys, strict=True):
             if journal and key in finished:
@@ -82,7 +87,7 @@ class JobRunner:
 
     def _report(self, prediction: Prediction, cells: dict[str, Any], key: str | None = None) -> None:
         if self.journal:
-            self.journal.add(rows_of(prediction, cells, self.by_utterance), key)
+            self.journal.add(rows_of(prediction, cells, self.unit), key)
         else:
             self.show(prediction)
 

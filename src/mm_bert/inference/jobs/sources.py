@@ -20,9 +20,10 @@ from ...data.tables.feature_table import add_feature_tables
 from ...data.tables.table_files import TABLE_READERS
 from ...data.wholes import Wholes
 from ...errors import InputError, InputWarning
-from ...media.recording import Recording, contents_of, is_recording
+from ...media.recording import FolderContents, Recording, contents_of, is_recording
 from ...media.sidecars import left_out_of
 from ...processing.processor import MMBertProcessor
+from ..subtitles import names_subtitles
 
 FILE_OPTIONS = ("channel", "skip_failed")  # the data options that a bare recording has a use for
 
@@ -45,6 +46,10 @@ class RecordingJob(NamedTuple):
         return self.clip.cells if self.clip else {}
 
 
+class SubtitlesJob(RecordingJob):
+    """Its `recording` is a file of subtitles, which is scored as a whole."""
+
+
 class ClipsJob(NamedTuple):
     clips: Clips
     cells: list[dict[str, Any]]  # each one's row, where they come from one table
@@ -54,17 +59,22 @@ type Job = RecordingJob | ClipsJob
 
 
 def jobs_for(
-    inputs: Sequence[str], texts: Sequence[str], processor: MMBertProcessor, options: Mapping[str, Any]
+    inputs: Sequence[str],
+    texts: Sequence[str],
+    processor: MMBertProcessor,
+    options: Mapping[str, Any],
+    by_speaker: bool = False,
 ) -> list[Job]:
     """The jobs for files, folders and sentences. Under the data option `channel="each"`, each channel is a job."""
     splits_channels = options.get("channel") == "each"
     if splits_channels:
         options = {name: value for name, value in options.items() if name != "channel"}
     # A row of text can fail too, so --skip-failed suits any input.
-    by_input = load_each(partial(jobs_of, processor=processor), inputs, options, ["skip_failed"])
+    load = partial(conversations_of if by_speaker else jobs_of, processor=processor)
+    by_input = load_each(load, inputs, options, ["skip_failed"])
     jobs: list[Job] = [job for some in by_input for job in some]
     if splits_channels:
-        jobs = [each for job in jobs for each in (each_channel(job) if isinstance(job, RecordingJob) else [job])]
+        jobs = [each for job in jobs for each in (each_channel(job) if type(job) is RecordingJob else [job])]
     if texts:
         jobs.append(ClipsJob([{"id": str(index), "text": text} for index, text in enumerate(texts)], []))
     return jobs
@@ -74,7 +84,7 @@ def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[Rec
     path, reading = Path(source).expanduser(), read_options(options)
     if is_recordings_folder(path) if path.is_dir() else is_recording(path):
         require_effect(reading, DataFacts(options_taken=list(FILE_OPTIONS)), "a recording")
-        files = _recordings_in(path, source) if path.is_dir() else {source: path}
+        files = _named(path, source, contents_of(path)) if path.is_dir() else {source: path}
         return [RecordingJob(name, Recording(file, channel=reading.channel)) for name, file in files.items()]
     tables = tables_in(path) if path.is_dir() else [path] * (path.suffix.lower() in TABLE_READERS)
     if len(tables) != 1 or not path.exists() or (path.is_dir() and any(path.glob("**/*.pkl"))):
@@ -97,8 +107,31 @@ def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[Rec
     return [RecordingJob(clip.id, recording_of(clip), clip.text or None, clip) for clip in corpus.clips]
 
 
-def _recordings_in(folder: Path, as_typed: str) -> dict[str, Path]:
-    contents = contents_of(folder)
+def conversations_of(source: str, processor: MMBertProcessor, **options: Any) -> Sequence[Job]:
+    """Jobs that have speakers. To `jobs_of`, subtitles are a table with a clip for each cue."""
+    if files := _subtitles_in(source):
+        require_effect(read_options(options), DataFacts(options_taken=["skip_failed"]), "subtitles")
+        return [SubtitlesJob(name, Recording(file)) for name, file in files.items()]
+    jobs = jobs_of(source, processor, **options)
+    if not all(isinstance(job, RecordingJob) for job in jobs):
+        raise InputError(f"--by-speaker needs recordings or subtitles, and {source} holds separate clips.")
+    return jobs
+
+
+def _subtitles_in(source: str) -> dict[str, Path]:
+    """In a folder with recordings, subtitles are their sidecars."""
+    if not (path := Path(source).expanduser()).is_dir():
+        return {source: path} if names_subtitles(path) else {}
+    contents = contents_of(path)
+    unread = [] if contents.recordings else contents.left_out.get("not a recording", [])
+    if not (files := set(filter(names_subtitles, unread))):
+        return {}
+    others = {reason: [each for each in paths if each not in files] for reason, paths in contents.left_out.items()}
+    return _named(path, source, FolderContents(sorted(files), others))
+
+
+def _named(folder: Path, as_typed: str, contents: FolderContents) -> dict[str, Path]:
+    """The files to score, by their ids. A warning names the others."""
     if note := left_out_of(folder, contents):
         warnings.warn(note, InputWarning, stacklevel=2)
     return {str(Path(as_typed, file.relative_to(folder))): file for file in contents.recordings}
