@@ -1,7 +1,7 @@
 """`explain`: one self-contained page, with no script and nothing to fetch."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,22 @@ import numpy as np
 
 from ..data.access import Clips, ids_of, readable, take
 from ..data.facts import recorded_facts
+from ..display.formatting import clock
 from ..errors import InputError, name_some
 from ..files.outputs import check_output_file, replacing
-from ..inference.feature_checks import check_features, require_extractors
+from ..inference.feature_checks import check_features
 from ..inference.inputs import as_input, is_one_input
 from ..inference.modes import evaluating
-from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
+from ..inference.speakers import check_speaker_count
+from ..inference.subtitles import names_subtitles
 from ..inference.unlike_features import FeatureWatch
 from ..libraries.threads import turn_on
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from .effects import Explanation, explain_clip
+from .timelines import of_recording, of_subtitles
 
 MOST_COLUMNS = 120  # more frames than this are drawn in runs
 PAGE_SIGNATURE = rb"(?s)\s*<!DOCTYPE html>.*<title>How .*\.heed \{ --colour:"
@@ -37,6 +40,7 @@ def explain(
     *,
     ids: Sequence[str] = (),
     limit: int = 6,
+    speakers: int | None = None,
     allow_unlike_features: bool = False,
 ) -> list[Explanation]:
     """Explain clips or a recording, and write the page to `output` if that is given.
@@ -44,19 +48,27 @@ def explain(
     Args:
         inputs: a dataset, a list of clips, or one input of the pipeline.
         ids: the clips to explain. By default, the first `limit`; of a recording, the `limit` strongest utterances.
+        speakers: how many people speak in a recording. By default, it is found.
     """
     if limit < 1:
         raise InputError(f"limit must be at least 1, not {limit}.")
-    single = as_input(inputs, processor.feature_columns) if is_one_input(inputs) else None
-    if single and ids:
+    check_speaker_count(speakers)
+    are_subtitles = names_subtitles(inputs)
+    single = as_input(inputs, processor.feature_columns) if is_one_input(inputs) and not are_subtitles else {}
+    if ids and is_one_input(inputs):
         raise InputError("Ids have no effect on a recording or a single clip. Leave them out.")
+    if speakers and "recording" not in single:
+        raise InputError("The number of speakers has no effect without a recording. Leave it out.")
     if output is not None:
         check_output_file(Path(output), [Path(output).suffix.lower()], is_our_page, overwrite=True)
-    timeline = None
-    if single and "recording" in single:
-        timeline, clips = _strongest_utterances(model, processor, single, limit, allow_unlike_features)
+    predictor = Predictor(model, processor)
+    if are_subtitles:
+        timeline, clips, sounds = of_subtitles(predictor, inputs, limit)
+    elif "recording" in single:
+        given = {**single, "speakers": speakers}
+        timeline, clips, sounds = of_recording(predictor, given, limit, allow_unlike_features)
     else:
-        clips = [dict(single)] if single else _chosen(processor, inputs, ids, limit)
+        timeline, clips, sounds = None, [dict(single)] if single else _chosen(processor, inputs, ids, limit), {}
     if not allow_unlike_features:
         watch = FeatureWatch(processor)
         watch.add(clips, processor.encode(clips, InputReport(), drop_unreadable_text=True))
@@ -74,6 +86,7 @@ def explain(
                 word_aligned=processor.word_aligned,
                 explanations=explanations,
                 timeline=timeline,
+                sounds=sounds,
                 target=model.config.target,
                 peak=lambda arrays: max(1e-9, *(np.abs(array).max() for array in arrays)),
             )
@@ -97,35 +110,11 @@ def _chosen(processor: MMBertProcessor, clips: Clips, ids: Sequence[str], limit:
     return list(map(dict, take(readable(clips), chosen)))
 
 
-def _strongest_utterances(
-    model: MMBertPreTrainedModel,
-    processor: MMBertProcessor,
-    given: Mapping[str, Any],
-    limit: int,
-    allow_unlike_features: bool,
-) -> tuple[Prediction, list[dict[str, Any]]]:
-    require_extractors(processor, given.keys())
-    scorer = Predictor(model, processor).recording_scorer
-    stretches = scorer.stretches(given)
-    timeline = scorer.score(stretches, given, allow_unlike_features=allow_unlike_features)
-    if timeline.scores is None:
-        raise InputError(f"{given['recording']} has no score to explain. {timeline.reason}")
-    strengths = {
-        index: abs(each.target.strength(each.scores))
-        for index, each in enumerate(timeline.utterances)
-        if each.scores is not None
-    }
-    strongest = sorted(strengths, key=strengths.__getitem__, reverse=True)[:limit]
-    clips = [scorer.clip(stretches[index], given) for index in sorted(strongest)]
-    timeline.utterances = [timeline.utterances[index] for index in strengths]
-    return timeline, [clip | {"id": f"{clip['start']:.1f} to {clip['end']:.1f} s"} for clip in clips]
-
-
 def templates(*folders: Path) -> jinja2.Environment:
     """Those in `folders` may use the drawings here."""
     loader = jinja2.FileSystemLoader([*folders, Path(__file__).parent])
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["columns"] = _in_columns
+    environment.filters |= {"clock": clock, "columns": _in_columns}
     return environment
 
 

@@ -15,6 +15,7 @@ from ..processing.processor import MMBertProcessor
 from .inputs import is_one_input, table_rows
 from .prediction import Prediction
 from .predictor import Predictor
+from .speakers import check_speaker_count
 from .subtitles import names_subtitles, score_subtitles
 
 TASK = "multimodal-sentiment"
@@ -70,6 +71,7 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
         self, batch_size: Any = None, num_workers: Any = None, padding: bool | str = True, **options: Any
     ) -> tuple:
         check_strategies(padding, options.get("truncation"))  # no score depends on padding
+        check_speaker_count(options.get("speakers"))
         return {}, options, {}
 
     def preprocess(self, inputs: Any) -> Any:

@@ -4,7 +4,17 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError, WrapValidator, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 from starlette.exceptions import HTTPException
 
 from ..inference.inputs import as_input
@@ -65,7 +75,7 @@ class Parameters(BaseModel):
     allow_unlike_features: bool = False
     truncation: bool | None = None
     max_length: int | None = None
-    speakers: int | None = Field(None, description="how many people speak in a recording; by default, it is found")
+    speakers: int | None = Field(default=None, description="how many people speak in a recording; found by default")
 
     @field_validator("speakers", mode="wrap")
     @classmethod

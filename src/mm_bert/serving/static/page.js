@@ -20,7 +20,7 @@ function startAfresh() {
   hidePlayer();
   showProgress(null);
   $("#result").replaceChildren();
-  $("#error").hidden = $("#again").hidden = $("#csv").hidden = $("#output").hidden = true;
+  $("#error").hidden = $("#again").hidden = $("#tables").hidden = $("#output").hidden = true;
 }
 
 function showError(message, retry = null) {
@@ -38,12 +38,15 @@ function askForToken(retry) {
   $("#token").select();
 }
 
-function showResult({ html, csv }) {
+function showResult({ html, tables }) {
   showProgress(null);
   $("#result").innerHTML = html; // the server has escaped every text in it
-  URL.revokeObjectURL($("#csv").href);
-  $("#csv").href = URL.createObjectURL(new Blob([csv], { type: "text/csv" }));
-  $("#csv").hidden = $("#output").hidden = false;
+  for (const link of $("#tables").children) {
+    URL.revokeObjectURL(link.href);
+    link.hidden = !tables[link.id];
+    if (!link.hidden) link.href = URL.createObjectURL(new Blob([tables[link.id]], { type: "text/csv" }));
+  }
+  $("#tables").hidden = $("#output").hidden = false;
 }
 
 function show(report, retry) {
@@ -85,6 +88,7 @@ function scoreFile(file) {
   startAfresh();
   const form = new FormData();
   form.append("file", file);
+  form.append("speakers", $("#speakers").value.trim());
   $("#subject").textContent = file.name;
   showRecording(file);
   $("#output").hidden = false;

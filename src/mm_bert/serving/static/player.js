@@ -31,12 +31,12 @@ player.ontimeupdate = () => {
     const [start, end] = spanOf(utterance);
     utterance.classList.toggle("playing", start <= now && now < end);
   }
-  const chart = result.querySelector(".chart");
-  if (!chart) return;
-  const [start, end] = spanOf(chart);
-  const playhead = chart.querySelector(".playhead");
-  for (const side of ["x1", "x2"]) playhead.setAttribute(side, `${(100 * (now - start)) / (end - start)}%`);
-  playhead.setAttribute("visibility", "visible");
+  for (const chart of result.querySelectorAll(".chart")) {
+    const [start, end] = spanOf(chart);
+    const playhead = chart.querySelector(".playhead");
+    for (const side of ["x1", "x2"]) playhead.setAttribute(side, `${(100 * (now - start)) / (end - start)}%`);
+    playhead.setAttribute("visibility", "visible");
+  }
 };
 
 result.onclick = ({ target }) => {
