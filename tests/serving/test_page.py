@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from support.recordings import silence, write_recording
 from support.server import approximately, serving
 from transformers import pipeline
 
+import mm_bert
 from mm_bert.inference.prediction import Prediction, whole_of
 from mm_bert.inference.recordings import RecordingScorer
 from mm_bert.media.utterances import Stretch
@@ -121,6 +123,44 @@ def test_an_upload_gets_its_name_timeline_contributions_and_csv(page, scorer, vi
     [row] = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines())
     assert (row["id"], row["transcript"]) == (video.name, f"'{words}")
     assert float(row["score"]) == pytest.approx(expected["score"], abs=1e-4)
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch):
+    """A recording in which as many people speak as were asked for, each for a second."""
+
+    def turns(recording, text, extractor, on_block, speakers):
+        return [Stretch(replace(recording, start=at, end=at + 1), "=good <img>", f"<b>{at}") for at in range(speakers)]
+
+    monkeypatch.setattr("mm_bert.inference.recordings.stretches_of", turns)
+    return write_recording(tmp_path / "call.wav")
+
+
+def test_each_speaker_has_a_lane_and_a_click_plays_their_worst_moment(page, call):
+    page.fill("#speakers", "2")
+    page.set_input_files("#file", call)
+    expect(page.locator(".speaker bdi")).to_have_text(["<b>0", "<b>1"])
+    expect(page.locator(".chart:has(rect)")).to_have_count(2)
+    expect(page.locator(".worst").last).to_have_text("Worst moment, at 0:01: =good <img>")
+    page.locator(".worst").last.click()
+    expect(page.locator(".playhead[visibility=visible]")).to_have_count(2)
+    expect(page.locator("#player")).to_have_js_property("paused", True)
+    start, end = page.evaluate("[player.played.start(0), player.played.end(0)]")
+    assert start == 1 and 2 <= end < 3
+    with page.expect_download() as download:
+        page.click("#speakers-csv")
+    rows = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines())
+    assert [(row["speaker"], row["worst_text"]) for row in rows] == [(f"<b>{at}", "'=good <img>") for at in range(2)]
+
+
+def test_the_explanation_plays_a_worst_moment_with_no_other_file(tab, scorer, call, tmp_path):
+    mm_bert.explain(scorer.model, scorer.processor, call, tmp_path / "page.html", speakers=2, limit=1)
+    call.unlink()
+    tab.goto((tmp_path / "page.html").as_uri())
+    sound = tab.locator("audio").last
+    sound.click(position={"x": 24, "y": 16})
+    expect(sound).to_have_js_property("ended", True)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_a_result_names_its_sentence_and_goes_when_an_error_comes(page, scorer):

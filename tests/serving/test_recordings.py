@@ -16,6 +16,7 @@ from mm_bert.libraries import threads
 from mm_bert.media.extractor import Extractor
 from mm_bert.media.utterances import Stretch
 from mm_bert.serving import service
+from mm_bert.serving.result_schema import Result
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 
@@ -45,6 +46,23 @@ def test_an_upload_gets_the_pipelines_answer_and_is_deleted(client, scorer, vide
     assert not kept()
 
 
+def test_the_answer_has_speakers_as_its_schema_says(client, video, monkeypatch):
+    def turns(recording, text, extractor, on_block, speakers):
+        return [Stretch(recording, "the film", f"Speaker {number + 1}") for number in range(speakers)]
+
+    monkeypatch.setattr("mm_bert.inference.recordings.stretches_of", turns)
+    waveform = {"raw": SPEECH[:16000].tolist(), "sampling_rate": 16000}
+    answers = [
+        upload(client, video, speakers="2"),
+        client.post("/predict", json={"inputs": waveform, "parameters": {"speakers": 3}}),
+    ]
+    assert [len(Result.model_validate(each.json()).speakers) for each in answers] == [2, 3]
+    described = client.get("/openapi.json").json()
+    assert "schemas/Result" in str(described["paths"]["/predict"]["post"]["responses"]["200"])
+    for name in ("Result", "Parameters", "UploadFields"):
+        assert "speakers" in described["components"]["schemas"][name]["properties"]
+
+
 def test_a_bad_upload_is_told_its_fault(client, video, tmp_path, kept):
     (tmp_path / "notes.mp4").write_text(f"ffconcat version 1.0\nfile '{video}'\n")
     (tmp_path / "huge.wav").write_bytes(bytes(5_100_000))
@@ -53,6 +71,8 @@ def test_a_bad_upload_is_told_its_fault(client, video, tmp_path, kept):
         (422, "notes.mp4 is damaged"): upload(client, tmp_path / "notes.mp4"),
         (413, "limit of 5 MB"): upload(client, tmp_path / "huge.wav"),
         (413, "limit of 0.5"): upload(client, tmp_path / "long.flac"),
+        (422, "whole number from 1 to 100, not 0"): upload(client, video, speakers="0"),
+        (422, "speakers: Input should be a valid integer"): upload(client, video, speakers="two"),
         (422, "start:"): upload(client, video, start="soon"),
         (422, "only 0.4 ms from 1 s on"): upload(client, video, start="1", end="1.0004", text="good"),
         (422, "path:"): upload(client, video, path=str(video)),
