@@ -8,6 +8,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.signal import correlate
 from support.clips import QUICK
 from support.recordings import SPEECH, silence, write_recording
 from transformers import pipeline
@@ -112,6 +113,7 @@ def test_a_calls_channels_are_its_speakers(cli, model, tmp_path):
     file = write_recording(tmp_path / "call.wav", np.stack(sides))
     lines = lines_of(cli("predict", model, file, "--channel", "each", "--by-speaker")[1])
     assert [(each["channel"], each["speaker"]) for each in lines] == [(0, "Channel 0"), (1, "Channel 1")]
+    assert [each["talk_time"] for each in lines] == pytest.approx([3.4, 3.4], abs=0.4)
 
 
 def test_subtitles_alone_have_speakers(cli, classifier, subtitles):
@@ -143,15 +145,17 @@ def test_the_number_of_speakers_reaches_the_cutting(cli, model, call, tmp_path, 
             scorer.predictor(call, speakers=count)
 
 
-def test_the_explanation_holds_the_sound_of_each_worst_moment(cli, model, call, subtitles, tmp_path):
+def test_the_explanation_holds_the_sound_of_each_worst_moment(cli, model, classifier, call, subtitles, tmp_path):
     page = tmp_path / "page.html"
     assert cli("explain", model, call, "--output", page, "--limit", 1)[0] == 0
     html = page.read_text()
     files = [FileInMemory(base64.b64decode(each), "a.mp3") for each in re.findall(r'base64,([^"]+)', html)]
     sounds = [read_sound(Recording(each)) for each in files]
     assert [len(each) / 16000 for each in sounds] == pytest.approx([3, 2], abs=0.1)
-    assert np.corrcoef(sounds[1][:30000], read_sound(Recording(call, 4, 6))[:30000])[0, 1] > 0.9
+    said = read_sound(Recording(call, 4, 6))
+    assert correlate(sounds[1], said).max() > 0.9 * said @ said
     assert html.count('class="chart"') == 2 and "<img" not in html and "=Bo &amp; " in html
 
-    assert cli("explain", model, subtitles, "--output", page, "--overwrite")[0] == 0
-    assert page.read_text().count('class="chart"') == 2 and "<audio" not in page.read_text()
+    for each in (model, classifier):
+        assert cli("explain", each, subtitles, "--output", page, "--overwrite")[0] == 0
+        assert page.read_text().count('class="chart"') == 2 and "<audio" not in page.read_text()

@@ -23,6 +23,7 @@ from ..inference.subtitles import names_subtitles
 from ..inference.unlike_features import FeatureWatch
 from ..libraries.threads import turn_on
 from ..models.modeling import MMBertPreTrainedModel
+from ..models.text_classifier import TextClassifier
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
 from .effects import Explanation, explain_clip
@@ -69,7 +70,9 @@ def explain(
         timeline, clips, sounds = of_recording(predictor, given, limit, allow_unlike_features)
     else:
         timeline, clips, sounds = None, [dict(single)] if single else _chosen(processor, inputs, ids, limit), {}
-    if not allow_unlike_features:
+    if timeline and isinstance(model, TextClassifier):  # it has lanes to show, but no voice or face to explain
+        clips = []
+    if clips and not allow_unlike_features:
         watch = FeatureWatch(processor)
         watch.add(clips, processor.encode(clips, InputReport(), drop_unreadable_text=True))
         watch.finish()

@@ -34,6 +34,7 @@ class Prediction:
     start: float | None = None
     end: float | None = None
     text: str | None = None
+    talk_time: float | None = None  # of a recording that was not cut, and so holds its pauses
 
     def __post_init__(self) -> None:
         if self.scores is not None:

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 
 from ..errors import InputWarning
 from ..libraries.threads import map_on_threads
-from ..media.extractor import Extractor, duration_of
+from ..media.extractor import Extractor, duration_of, sound_blocks
 from ..media.settings import ExtractorSettings, extracted_modalities
 from ..media.utterances import Stretch, notes_on, stretches_of
 from ..models.modeling import MMBertPreTrainedModel
@@ -64,6 +64,9 @@ class RecordingScorer:
                 scored = score_clips(self.model, self.processor, clips, None, **options)
                 utterances += [self._utterance(*pair, given) for pair in zip(clips, scored, strict=True)]
                 watcher.on_scored(clips)
+        if stretches == [Stretch(given["recording"])]:  # such as one side of a short call, which is half silence
+            spans = self.extractor.find_speech(sound_blocks(given["recording"]))
+            utterances[0].talk_time = sum(end - start for start, end in spans)
         whole = whole_of(utterances, self.model.config.target, id=given.get("id"), channel=given["recording"].channel)
         is_one_clip = given["text"] is not None or bool(given.keys() & set(MODALITIES))
         notes = notes_on(given["recording"], self.extractor, is_one_clip)

@@ -30,8 +30,11 @@ class Speaker:
     @property
     def talk_time(self) -> float:
         """In seconds. Where their own utterances overlap, the time counts once."""
+        utterances = self.prediction.utterances
+        if len(utterances) == 1 and utterances[0].talk_time is not None:
+            return round(utterances[0].talk_time, 3)
         seconds, covered = 0.0, -math.inf
-        for start, end in sorted((each.start or 0, each.end or 0) for each in self.prediction.utterances):
+        for start, end in sorted((each.start or 0, each.end or 0) for each in utterances):
             seconds += max(0, end - max(start, covered))
             covered = max(covered, end)
         return round(seconds, 3)
@@ -63,7 +66,7 @@ class Speaker:
         seconds, share, change = self.talk_time, self.negative_share, self.change
         parts = [f"talks for {f'{seconds:.1f} s' if seconds < 60 else clock(seconds)}"]
         parts += [] if share is None else [f"{share:.0%} of it negative"]
-        parts += [] if change is None else [f"{change:+z.2f} from the first third to the last"]
+        parts += [] if change is None else [f"a change of {change:+z.2f} from the first third to the last"]
         return ", ".join(parts)
 
     def to_dict(self) -> dict[str, Any]:
