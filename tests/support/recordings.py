@@ -7,14 +7,20 @@ import cv2
 import numpy as np
 import torch
 import transformers as tf
+from safetensors.torch import save_file
+from scipy import signal
 from tokenizers.pre_tokenizers import ByteLevel
 
 from mm_bert.media.decoding import read_sound
 from mm_bert.media.recording import Recording
+from mm_bert.media.speakers.weights import LAYOUT, weights_file
 
 from .clips import ROOT
 
 SPEECH = read_sound(Recording(ROOT / "tests/fixtures/synthetic_speech.opus"))  # 3.4 s, spoken by eSpeak NG
+# The same words, thin and a fifth higher, which the stand-in speaker encoder takes for another voice.
+OTHER_VOICE = signal.sosfilt(signal.butter(2, 900, "high", fs=16000, output="sos"), signal.resample_poly(SPEECH, 2, 3))
+OTHER_VOICE = (OTHER_VOICE * SPEECH.std() / OTHER_VOICE.std()).astype(np.float32)
 SIZES = {"layers": 2, "attention_heads": 2, "ffn_dim": 16}
 SOUND_CODECS = {"wav": "pcm_s16le", "mp3": "libmp3lame", "flac": "flac", "opus": "libopus", "webm": "libopus"}
 
@@ -64,7 +70,19 @@ def write_recording(path, sound=SPEECH, rate=48000, stereo=False, pictures=(), t
     return path
 
 
+def save_stand_in_speaker_encoder():
+    """Puts weights in the tests' cache with which the encoder's vector is the mean spectrum of its last second."""
+    weights = {name: torch.zeros(shape) for shapes in LAYOUT.values() for name, shape in shapes.items()}
+    # An LSTM's rows are its input gate, forget gate, candidate and output gate.
+    for layer, (gain, memory) in enumerate([(30, 4.0), (1, -9.0), (1, -9.0)]):
+        weights[f"lstm.weight_ih_l{layer}"][512:552, :40] = gain * torch.eye(40)
+        weights[f"lstm.bias_ih_l{layer}"] = torch.tensor([-memory, memory, 0, 9]).repeat_interleave(256)
+    weights_file().parent.mkdir(parents=True, exist_ok=True)
+    save_file(weights | {"linear.weight": torch.eye(256)}, weights_file())
+
+
 def save_tiny_extractors(folder):
+    save_stand_in_speaker_encoder()
     torch.manual_seed(0)
     specials = [f"<|{name}|>" for name in ("endoftext", "startoftranscript", "en", "transcribe", "notimestamps")]
     vocab = {piece: index for index, piece in enumerate([*sorted(ByteLevel.alphabet()), *specials])}

@@ -82,15 +82,19 @@ def _mono_frames(
     stretches: Iterator[np.ndarray], rate: int, names: tuple[str, ...], recording: Recording
 ) -> Iterator[av.AudioFrame]:
     for some in batched(stretches, FRAMES_AT_ONCE, strict=False):
-        samples, channel = np.concatenate(some, axis=1), recording.channel
+        samples, channel = _as_floats(np.concatenate(some, axis=1)), recording.channel
         if channel is not None and not 0 <= channel < len(samples):
             raise InputError(f"{recording} has no channel {channel}: it has {len(samples)}, counted from 0.")
-        if samples.dtype.kind != "f":
-            samples = samples / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
         mono = _mixed(samples, names) if channel is None else samples[channel]
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(mono[None], np.float32), "flt", "mono")
         frame.sample_rate = rate
         yield frame
+
+
+def _as_floats(samples: np.ndarray) -> np.ndarray:
+    if samples.dtype.kind == "f":
+        return samples
+    return samples / 2.0 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
 
 
 def _mixed(samples: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
@@ -108,6 +112,26 @@ def channel_count(recording: Recording) -> int:
     with opened(recording.source) as container:
         stream = default_stream(container.streams.audio)
         return 0 if stream is None else stream.cctx.layout.nb_channels
+
+
+def channel_powers(recording: Recording, steps: int, step_seconds: float) -> np.ndarray:
+    """(steps, 2): the energy of the first and the last channel in each step."""
+    powers, position, run = np.zeros((steps, 2), np.float32), 0, None
+    for some in batched(_stretches(recording), FRAMES_AT_ONCE, strict=False):
+        for (start, rate), same_run in groupby(some, key=lambda stretch: stretch[:2]):
+            samples = np.concatenate([samples[[0, -1]] for *_, samples in same_run], axis=1)
+            position, run = position if run == start else 0, start
+            times = start - recording.start + (position + np.arange(samples.shape[1])) / rate
+            position += samples.shape[1]
+            places = (times // step_seconds).astype(int)
+            if places[0] >= steps:
+                return powers
+            is_wanted = (places >= 0) & (places < steps)
+            first = max(0, places[0])
+            for side, sound in enumerate(np.nan_to_num(_as_floats(samples)[:, is_wanted], posinf=0, neginf=0)):
+                sums = np.bincount(places[is_wanted] - first, np.square(sound))
+                powers[first : first + len(sums), side] += sums
+    return powers
 
 
 def _stretches(recording: Recording) -> Iterator[tuple[float, int, tuple[str, ...], np.ndarray]]:

@@ -1,5 +1,6 @@
 """Turns a recording into a clip, a part at a time: its words, its voice and its face."""
 
+import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..errors import InputError
+from ..errors import InputError, InputWarning
 from ..processing.alignment import even_intervals
 from ..processing.features import DEGRADED_AUDIO
 from .recording import LONGEST_CLIP, Recording
@@ -26,6 +27,7 @@ except ImportError as error:
     raise InputError(f'Recordings need the media extra ({error}). In a clone: pip install ".[media]"') from error
 
 from .pretrained import pinned_revision
+from .speakers.encoder import SpeakerEncoder
 from .speech import SpeechDetector
 from .voice import VoiceEncoder
 from .words import Whisper
@@ -78,6 +80,20 @@ class Extractor:
     @cached_property
     def find_speech(self) -> SpeechDetector:
         return SpeechDetector()
+
+    @property
+    def speaker_encoder(self) -> SpeakerEncoder | None:
+        """None, with a warning, where its weights cannot be had. Recordings are then still scored."""
+        with self.lock:
+            return self._speaker_encoder
+
+    @cached_property
+    def _speaker_encoder(self) -> SpeakerEncoder | None:
+        try:
+            return SpeakerEncoder()
+        except InputError as error:
+            warnings.warn(f"Speakers are not told apart by voice. {error}", InputWarning, stacklevel=2)
+            return None
 
     def load(self, parts: Collection[str] | None = None) -> None:
         """Load now, so that a fault in a model is not taken for a fault in a recording."""

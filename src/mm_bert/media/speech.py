@@ -1,8 +1,9 @@
 """Finds where someone speaks, with Silero's detector, and splits speech into utterances at its pauses."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import distribution
-from itertools import batched, chain
+from itertools import batched, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -70,26 +71,35 @@ class SpeechDetector(nn.Module):
         return nn.functional.conv1d(inputs, weight, bias, **options)
 
 
-def utterances(probabilities: np.ndarray) -> list[Span]:
-    """Spans of speech, in seconds. One that is too long is cut where speech is least likely."""
+def runs_of_speech(probabilities: np.ndarray, pause: float) -> list[list[int]]:
+    """The first step of each run, and the one past its last. A `pause` of so many seconds ends a run."""
     edges = np.flatnonzero(np.diff(probabilities >= UNSURE, prepend=False, append=False)).reshape(-1, 2)
     runs: list[list[int]] = []
     for first, past in edges.tolist():
         if probabilities[first:past].max() < SURE or (past - first) * STEP_SECONDS < SHORTEST_SPEECH:
             continue
-        if runs and (first - runs[-1][1]) * STEP_SECONDS < PAUSE:
+        if runs and (first - runs[-1][1]) * STEP_SECONDS < pause:
             runs[-1][1] = past
         else:
             runs.append([first, past])
+    return runs
+
+
+def utterances(probabilities: np.ndarray, changes: Sequence[int] = ()) -> list[Span]:
+    """Spans of speech, in seconds. They end at pauses, and at the steps in `changes`, where another speaker starts.
+
+    One that is too long is cut where speech is least likely.
+    """
     spans, margin, longest = [], round(MARGIN / STEP_SECONDS), int(LONGEST_UTTERANCE / STEP_SECONDS)
-    for first, past in runs:
-        first, past = max(0, first - margin), min(len(probabilities), past + margin)
-        while past - first > longest:
-            earliest = first + longest // 4
-            cut = earliest + int(probabilities[earliest : min(first + longest, past - longest // 4)].argmin())
-            spans.append((first, cut))
-            first = cut
-        spans.append((first, past))
+    for start, end in runs_of_speech(probabilities, PAUSE):
+        within = changes[bisect_right(changes, start) : bisect_left(changes, end)]
+        for first, past in pairwise([max(0, start - margin), *within, min(len(probabilities), end + margin)]):
+            while past - first > longest:
+                earliest = first + longest // 4
+                cut = earliest + int(probabilities[earliest : min(first + longest, past - longest // 4)].argmin())
+                spans.append((first, cut))
+                first = cut
+            spans.append((first, past))
     return [(float(first * STEP_SECONDS), float(past * STEP_SECONDS)) for first, past in spans]
 
 

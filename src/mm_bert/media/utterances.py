@@ -1,18 +1,18 @@
 """Cuts a recording into the stretches that are scored, in the same way for training and for prediction."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from ..errors import InputError
 from ..processing.alignment import even_intervals
-from .extractor import Extractor, cut_short, duration_of, has_pictures, sound_blocks
+from .extractor import Extractor, cut_short, duration_of, has_pictures
 from .recording import Recording
 from .sidecars import Sidecars, read_sidecars
-from .speech import LONGEST_UTTERANCE
+from .speakers.listening import Heard, listen
+from .speakers.naming import names_of
+from .speech import LONGEST_UTTERANCE, utterances
 
 SHORTEST_CUE = 0.1  # seconds
 
@@ -30,17 +30,21 @@ def stretches_of(
     on_block: Callable[[], object] = lambda: None,
     speakers: int | None = None,
 ) -> list[Stretch]:
-    """The stretches in order of time. `speakers` fixes the number of voices to tell apart.
+    """The stretches in order of time, each with its speaker. `speakers` fixes the number of voices to tell apart.
 
-    A short recording, or one with its transcript, is one clip. A long one with no speech and no picture is none.
+    A recording with its transcript is one clip, and so is a short one of one speaker. A long one with no speech and
+    no picture is none. The stretches of a single channel name no speaker, since the channel is the speaker.
     """
     duration = duration_of(recording)
     if text is not None:
         return [Stretch(recording, text)]
-    if (sidecars := _sidecars(recording, extractor)).cues:
-        stretches = _by_cues(recording, recording.start + duration, sidecars)
-        return [part for each in stretches for part in ([each] if each.text else _cut(each, extractor, on_block))]
-    return _by_pauses(recording, extractor, on_block)
+    if not (sidecars := _sidecars(recording, extractor)).cues:
+        return _by_sound(recording, extractor, on_block, speakers)
+    stretches = _by_cues(recording, recording.start + duration, sidecars)
+    stretches = [part for each in stretches for part in ([each] if each.text else _cut(each, extractor, on_block))]
+    if not all(each.speaker for each in stretches):
+        stretches = _with_speakers(stretches, recording, listen(recording, extractor, on_block, speakers))
+    return sorted(stretches, key=lambda stretch: stretch.recording.start)
 
 
 def notes_on(recording: Recording, extractor: Extractor, is_one_clip: bool) -> list[str]:
@@ -51,24 +55,31 @@ def notes_on(recording: Recording, extractor: Extractor, is_one_clip: bool) -> l
 
 def _cut(turn: Stretch, extractor: Extractor, on_block: Callable[[], object]) -> list[Stretch]:
     """A speaker's turn comes without words, and may last for minutes."""
-    return [part._replace(speaker=turn.speaker) for part in _by_pauses(turn.recording, extractor, on_block)]
+    return [part._replace(speaker=turn.speaker) for part in _by_sound(turn.recording, extractor, on_block, 1)]
 
 
-def _by_pauses(recording: Recording, extractor: Extractor, on_block: Callable[[], object]) -> list[Stretch]:
-    duration = duration_of(recording)
-    if duration <= LONGEST_UTTERANCE:
+def _by_sound(
+    recording: Recording, extractor: Extractor, on_block: Callable[[], object], speakers: int | None
+) -> list[Stretch]:
+    duration, speakers = duration_of(recording), speakers if recording.channel is None else 1
+    is_short = duration <= LONGEST_UTTERANCE
+    if is_short and speakers == 1:
         return [Stretch(recording)]
-    spans = extractor.find_speech(_announced(sound_blocks(recording), on_block))
+    heard = listen(recording, extractor, on_block, speakers)
+    if is_short and not heard.changes:
+        return [Stretch(recording)]
+    spans = utterances(heard.probabilities, heard.changes)
     if not spans and "vision" in extractor.parts and has_pictures(recording):  # the face may still be there
         spans = even_intervals(0, duration, math.ceil(duration / LONGEST_UTTERANCE)).tolist()
     first = recording.start
-    return [Stretch(replace(recording, start=first + start, end=first + min(end, duration))) for start, end in spans]
+    parts = [Stretch(replace(recording, start=first + start, end=first + min(end, duration))) for start, end in spans]
+    return _with_speakers(parts, recording, heard) if recording.channel is None else parts
 
 
-def _announced(blocks: Iterable[np.ndarray], on_block: Callable[[], object]) -> Iterator[np.ndarray]:
-    for block in blocks:
-        on_block()
-        yield block
+def _with_speakers(stretches: list[Stretch], whole: Recording, heard: Heard) -> list[Stretch]:
+    spans = [(each.recording.start - whole.start, (each.recording.end or 0) - whole.start) for each in stretches]
+    names = names_of(spans, [each.speaker for each in stretches], heard)
+    return [each._replace(speaker=name) for each, name in zip(stretches, names, strict=True)]
 
 
 def _sidecars(recording: Recording, extractor: Extractor) -> Sidecars:

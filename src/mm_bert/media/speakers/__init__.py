@@ -1,0 +1,1 @@
+"""Tells the speakers in a recording apart by their voices."""

@@ -1,0 +1,39 @@
+"""Lays short, overlapping windows over a recording's speech, each with its voice's vector."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from ..speech import STEP, STEP_SECONDS
+from .encoder import HOP, WINDOW, SpeakerEncoder
+
+FRAMES_A_STEP = STEP / HOP
+PHRASE_PAUSE = 0.15  # seconds; a phrase is speech with no such pause
+LENGTH, STRIDE = round(WINDOW / FRAMES_A_STEP), 8  # steps: 1.6 s, four times a second
+
+
+class Windows(NamedTuple):
+    spans: np.ndarray  # (windows, 2): the first step, and the one past the last
+    vectors: np.ndarray  # (windows, 256)
+    seconds: np.ndarray  # of speech that each stands for; windows that overlap share theirs
+
+
+def windows_over(
+    phrases: list[list[int]],
+    frames: Tensor,
+    encoder: SpeakerEncoder,
+    on_batch: Callable[[], object] = lambda: None,
+    stride: int = STRIDE,
+) -> Windows:
+    """No window crosses a pause, since the speaker may change there."""
+    spans, seconds = [], []
+    for first, past in phrases:
+        length = min(LENGTH, past - first)
+        starts = np.linspace(first, past - length, 1 + math.ceil((past - first - length) / stride)).round()
+        spans += [(int(start), int(start) + length) for start in starts]
+        seconds += [(past - first) * STEP_SECONDS / len(starts)] * len(starts)
+    vectors = encoder(frames, (np.array(spans) * FRAMES_A_STEP).astype(int), on_batch)
+    return Windows(np.array(spans), vectors, np.array(seconds))
