@@ -21,7 +21,9 @@ def run(arguments: argparse.Namespace) -> None:
     _check(arguments)
     model, processor = load_model(arguments)
     options = loading_options(arguments, processor)
-    jobs = jobs_for(arguments.inputs, arguments.text, processor, options, arguments.by_speaker)
+    jobs = jobs_for(
+        arguments.inputs, arguments.text, processor, options, arguments.by_speaker, bool(model.config.context)
+    )
     has_recordings = any(type(job) is RecordingJob for job in jobs)
     if not has_recordings and (options.get("channel") == "each" or arguments.reads):
         raise InputError("--channel each and --language have no effect without recordings. Leave them out.")

@@ -42,7 +42,7 @@ def in_order(places: Sequence[Place | None]) -> list[list[int]]:
 
 
 def unlabelled_before(places: Sequence[Place | None], labels: Sequence[Any]) -> dict[int, list[int]]:
-    """For a labelled turn, the unlabelled ones since the last label. Those after a conversation's last are of no use."""
+    """For a labelled turn, the unlabelled ones since the label before it."""
     found = {}
     for turns in in_order(places):
         waiting: list[int] = []

@@ -107,6 +107,8 @@ class Extraction:
             clips = [_utterance(row, stretch) for stretch in stretches]
             for number, clip in enumerate(clips, start=1):
                 clip.id = f"{row.id}#{number}"
+                if not row.conversation:
+                    clip.conversation, clip.turn = row.id, number
         return [(clip, self._cached(clip)) for clip in clips]
 
     def _cached(self, clip: SourceClip) -> CachedClip:
@@ -125,5 +127,11 @@ class Extraction:
 def _utterance(row: SourceClip, stretch: Stretch) -> SourceClip:
     whole = (row.id, stretch.recording.start, stretch.recording.end or 0.0)
     return replace(
-        row, text=stretch.text or "", recording=stretch.recording, recording_hash=None, whole=whole, arrays={}
+        row,
+        speaker=row.speaker or stretch.speaker,
+        text=stretch.text or "",
+        recording=stretch.recording,
+        recording_hash=None,
+        whole=whole,
+        arrays={},
     )

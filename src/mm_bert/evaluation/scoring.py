@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..data.access import Clips, column_of, groups_of
+from ..data.conversations import labelled_turns
 from ..data.facts import recorded_facts
 from ..data.labels import encoded_labels, scoring_target
 from ..data.wholes import Wholes
@@ -44,7 +45,8 @@ def evaluate(
         options: those of `predict`.
     """
     check_features(processor, clips, options.get("without", ()))
-    target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
+    facts, clips = recorded_facts(clips), labelled_turns(clips)
+    target = scoring_target(model.config.target, facts, clips, label_range)
     clips = choose_clips(processor, clips, model.name_or_path, include_seen=include_seen).clips
     wholes = Wholes(clips)
     labels = encoded_labels(clips, target)[wholes.firsts]
@@ -70,7 +72,8 @@ def evaluate_in_detail(
     also scored with dropped frames, noise, a missing modality and wrong words, each at several levels.
     """
     check_features(processor, clips, options.get("without", ()))
-    target = scoring_target(model.config.target, recorded_facts(clips), clips, label_range)
+    facts, clips = recorded_facts(clips), labelled_turns(clips)
+    target = scoring_target(model.config.target, facts, clips, label_range)
     chosen = choose_clips(processor, clips, model.name_or_path, include_seen=include_seen)
     report = report_on(model, processor, chosen.clips, target, options, reliance=reliance, robustness=robustness)
     return report | {"left_out": chosen.left_out}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..data.access import Clips, ClipView, Splits, iter_chunks, readable, subset, take
+from ..data.corpus import TURN_COLUMNS, UNLABELLED_TURNS
 from ..inference.scoring import score_encoded
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.alignment import as_intervals, even_intervals, words_of
@@ -35,6 +36,7 @@ class Shuffled(ClipView):
     def _recombined(self, own: Clip, donor: Clip) -> dict[str, Any]:
         speaker = donor if self.modality == "text" else own
         clip = {key: speaker.get(key) for key in ("text", "words", "word_times")}
+        clip |= {key: own.get(key) for key in (*TURN_COLUMNS, UNLABELLED_TURNS)}
         for name in self.row_kinds:
             source = donor if name == self.modality else own
             clip |= {key: source.get(key) for key in (name, f"{name}_times")}

@@ -48,4 +48,5 @@ def contributions_to(prediction: Prediction, without: Mapping[str, np.ndarray]) 
     focus = prediction.target.strongest(prediction.scores)
     # As results, so that both sides of the difference are on the model's scale.
     shown: dict[str, Any] = {name: replace(prediction, scores=scores).scores for name, scores in without.items()}
-    return {name: float((prediction.scores - scores).flat[focus]) for name, scores in shown.items()}
+    alone = prediction.scores if prediction.scores_alone is None else prediction.scores_alone  # as `without` are
+    return {name: float((alone - scores).flat[focus]) for name, scores in shown.items()}

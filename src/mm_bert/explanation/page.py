@@ -86,6 +86,7 @@ def explain(
             .render(
                 model=model.config.title if processor.feature_dims else "a text-only model",
                 synthetic=facts and facts.synthetic,
+                has_context=model.config.context,
                 word_aligned=processor.word_aligned,
                 explanations=explanations,
                 timeline=timeline,

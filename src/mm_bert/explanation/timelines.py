@@ -5,10 +5,12 @@ from os import PathLike
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from ..inference.context import Conversations
 from ..inference.feature_checks import require_extractors
 from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
 from ..inference.subtitles import score_subtitles
+from ..inference.watcher import UNWATCHED
 
 
 class Timeline(NamedTuple):
@@ -21,7 +23,7 @@ def of_recording(predictor: Predictor, given: Mapping[str, Any], limit: int, all
     require_extractors(predictor.processor, given.keys())
     scorer = predictor.recording_scorer
     stretches = scorer.stretches(given)
-    whole = scorer.score(stretches, given, allow_unlike_features=allow_unlike_features)
+    whole = scorer.score(stretches, given, UNWATCHED, Conversations(), allow_unlike_features=allow_unlike_features)
     clips = [
         scorer.clip(stretches[index], given) | {"id": _name_of(whole.utterances[index])}
         for index in _strongest(whole, limit, given["recording"])

@@ -12,7 +12,7 @@ from typing import Any
 
 import datasets
 
-from ..data.corpus import SCHEMA_COLUMNS
+from ..data.corpus import SCHEMA_COLUMNS, TURN_COLUMNS
 from ..data.facts import recorded_facts
 from ..data.frames import is_frame, records_of_frame
 from ..errors import InputError, InputWarning, name_some
@@ -123,7 +123,8 @@ def as_input(given: object, feature_columns: Mapping[str, list[str]]) -> Mapping
     recording = Recording(source, given.get("start") or 0.0, given.get("end"), given.get("channel"))
     words = {key: given[key] for key in ("words", "word_times") if features and key in given}
     text = given.get("text") if str(given.get("text") or "").strip() else None  # None has it transcribed
-    return {"id": given.get("id"), "text": text, "recording": recording, **words, **features}
+    place = {key: given[key] for key in TURN_COLUMNS if key in given}
+    return {"id": given.get("id"), "text": text, "recording": recording, **place, **words, **features}
 
 
 def _holds_recording(value: Any) -> bool:

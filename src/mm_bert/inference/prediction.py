@@ -29,6 +29,7 @@ class Prediction:
     utterances: list[Prediction] = field(default_factory=list)  # of a recording
     reason: str | None = None
     channel: int | None = None
+    scores_alone: np.ndarray | None = field(default=None, repr=False)  # of a turn, without the earlier ones
     # Of an utterance.
     speaker: str | None = None
     start: float | None = None

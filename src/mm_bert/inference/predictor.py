@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import batched
 from os import PathLike
 from threading import Lock
@@ -12,13 +11,15 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import datasets
 
 from ..data.access import column_of
+from ..data.conversations import in_order, place_of
 from ..data.wholes import Wholes
 from ..errors import InputWarning
 from ..hub.loading import load_trained
 from ..libraries.threads import map_on_threads
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
-from ..processing.processor import MMBertProcessor
+from ..processing.processor import Clip, MMBertProcessor
+from .context import Conversations
 from .feature_checks import require_extractors
 from .inputs import as_inputs, is_one_input
 from .prediction import Prediction, whole_of
@@ -60,31 +61,57 @@ class Predictor:
         self, inputs: Any, *, speakers: int | None = None, **options: Unpack[ScoringOptions]
     ) -> list[Prediction]:
         """A result for each input of a list, a DataFrame or a dataset. `speakers` is the number in each recording."""
+        return self._score(inputs, speakers, Conversations(), options)
+
+    def _score(
+        self, inputs: Any, speakers: int | None, conversations: Conversations, options: ScoringOptions
+    ) -> list[Prediction]:
         check_speaker_count(speakers)
         inputs = as_inputs([inputs] if is_one_input(inputs) else inputs, self.processor.feature_columns)
         if not isinstance(inputs, list):
-            return _as_wholes(score_clips(self.model, self.processor, inputs, self.run_model, **options), inputs)
+            scored = score_clips(self.model, self.processor, inputs, self.run_model, conversations, **options)
+            return _as_wholes(scored, inputs)
         without = list(options.get("without", ()))
         needed = set(self.processor.feature_dims) - set(without)
         inputs = [_without_idle_recording(each, needed) for each in inputs]
-        clips = [each for each in inputs if "recording" not in each]
+        clips = {index: each for index, each in enumerate(inputs) if "recording" not in each}
         # A clip that lacks a modality is scored among others, so it is scored alone too.
-        missing = [name for name in MODALITIES if name in needed and not any(name in clip for clip in clips)]
+        missing = [name for name in MODALITIES if name in needed and not any(name in clip for clip in clips.values())]
         if clips and missing:
-            warnings.warn(f"Scored without {' and '.join(missing)}: none was given.", InputWarning, stacklevel=3)
+            warnings.warn(f"Scored without {' and '.join(missing)}: none was given.", InputWarning, stacklevel=4)
         for_clips: ScoringOptions = {**options, "without": without + missing}
-        scored = iter(score_clips(self.model, self.processor, clips, self.run_model, **for_clips))
-        recordings = [{**each, "speakers": speakers} for each in inputs if "recording" in each]
-        score = partial(self.score_recording, **options)
-        heard = iter(list(map_on_threads(score, recordings, self.model.device, takes_turns=False)))
-        return [next(heard if "recording" in each else scored) for each in inputs]
+
+        def of_clips(indices: list[int]) -> dict[int, Prediction]:
+            some = [inputs[index] for index in indices]
+            scored = score_clips(self.model, self.processor, some, self.run_model, conversations, **for_clips)
+            return dict(zip(indices, scored, strict=True))
+
+        def of_recording(index: int, conversations: Conversations | None = None) -> Prediction:
+            return self.score_recording({**inputs[index], "speakers": speakers}, UNWATCHED, conversations, **options)
+
+        results: dict[int, Prediction] = {}
+        for index in self._turns_beside_recordings(inputs):
+            results |= of_clips([index]) if index in clips else {index: of_recording(index, conversations)}
+        results |= of_clips([index for index in clips if index not in results])
+        others = [index for index in range(len(inputs)) if index not in results]
+        heard = list(map_on_threads(of_recording, others, self.model.device, takes_turns=False))
+        results |= zip(others, heard, strict=True)
+        return [results[index] for index in range(len(inputs))]
+
+    def _turns_beside_recordings(self, inputs: list[Clip]) -> list[int]:
+        """A recording is heard by itself, so a conversation that has one is scored a turn at a time, in this order."""
+        if not self.model.config.context or not any("recording" in each for each in inputs):
+            return []
+        conversations = in_order(list(map(place_of, inputs)))
+        return [index for turns in conversations if any("recording" in inputs[at] for at in turns) for index in turns]
 
     def stream(
         self, inputs: Iterable[Any], *, speakers: int | None = None, **options: Unpack[ScoringOptions]
     ) -> Iterator[Prediction]:
         """Takes the inputs a few hundred at a time, so there may be no end to them."""
+        conversations = Conversations()
         for some in batched(inputs, STREAMED_AT_ONCE, strict=False):
-            yield from self(some, speakers=speakers, **options)
+            yield from self._score(some, speakers, conversations, options)
 
     @property
     def recording_scorer(self) -> RecordingScorer:
@@ -96,12 +123,18 @@ class Predictor:
         return self._recording_scorer
 
     def score_recording(
-        self, given: Mapping[str, Any], watcher: Watcher = UNWATCHED, **options: Unpack[ScoringOptions]
+        self,
+        given: Mapping[str, Any],
+        watcher: Watcher = UNWATCHED,
+        conversations: Conversations | None = None,
+        **options: Unpack[ScoringOptions],
     ) -> Prediction:
         """`given` has a `recording`, and may have its `text`, its features and its number of `speakers`."""
         require_extractors(self.processor, [*options.get("without", ()), *given])
         scorer = self.recording_scorer
-        return scorer.score(scorer.stretches(given, watcher), given, watcher, **options)
+        return scorer.score(
+            scorer.stretches(given, watcher), given, watcher, conversations or Conversations(), **options
+        )
 
 
 def _as_wholes(scored: list[Prediction], clips: datasets.Dataset) -> list[Prediction]:
@@ -109,11 +142,14 @@ def _as_wholes(scored: list[Prediction], clips: datasets.Dataset) -> list[Predic
     if "whole" not in clips.column_names:
         return scored
     wholes, results = Wholes(clips), []
-    texts, starts, ends = (column_of(clips, name) for name in ("text", "whole_start", "whole_end"))
+    columns = {"text": "text", "speaker": "speaker", "start": "whole_start", "end": "whole_end"}
+    values = {key: column_of(clips, name) for key, name in columns.items()}
     for name, members in zip(wholes.ids, wholes.members, strict=True):
         first = scored[members[0]]
-        utterances = [replace(scored[at], id=None, start=starts[at], end=ends[at], text=texts[at]) for at in members]
-        results.append(first if starts[members[0]] is None else whole_of(utterances, first.target, id=name))
+        utterances = [
+            replace(scored[at], id=None, **{key: each[at] for key, each in values.items()}) for at in members
+        ]
+        results.append(first if values["start"][members[0]] is None else whole_of(utterances, first.target, id=name))
     return results
 
 

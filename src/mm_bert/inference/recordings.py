@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 from tqdm.auto import tqdm
 
+from ..data.conversations import place_of
 from ..errors import InputWarning
 from ..libraries.threads import map_on_threads
 from ..media.extractor import Extractor, duration_of, sound_blocks
@@ -17,6 +18,7 @@ from ..media.utterances import Stretch, notes_on, stretches_of
 from ..models.modeling import MMBertPreTrainedModel
 from ..processing.features import MODALITIES
 from ..processing.processor import Clip, MMBertProcessor
+from .context import Conversations
 from .prediction import NOBODY, Prediction, whole_of
 from .scoring import ScoringOptions, score_clips
 from .watcher import UNWATCHED, Watcher
@@ -47,7 +49,8 @@ class RecordingScorer:
         self,
         stretches: list[Stretch],
         given: Clip,
-        watcher: Watcher = UNWATCHED,
+        watcher: Watcher,
+        conversations: Conversations,
         **options: Unpack[ScoringOptions],
     ) -> Prediction:
         is_hidden = None if options.pop("progress", False) and len(stretches) > 1 else True
@@ -61,7 +64,7 @@ class RecordingScorer:
                         clips.append(clip)
                         bar.update()
                         watcher.on_extracted(first + len(clips), len(stretches))
-                scored = score_clips(self.model, self.processor, clips, None, **options)
+                scored = score_clips(self.model, self.processor, clips, None, conversations, **options)
                 utterances += [self._utterance(*pair, given) for pair in zip(clips, scored, strict=True)]
                 watcher.on_scored(clips)
         if stretches == [Stretch(given["recording"])]:  # such as one side of a short call, which is half silence
@@ -79,7 +82,11 @@ class RecordingScorer:
         recording, unwanted = stretch.recording, {*without, *(name for name in MODALITIES if name in given)}
         parts = [part for part in self.extractor.parts_for(stretch.text) if part not in unwanted]
         clip = {**dict.fromkeys(self.processor.feature_dims), **given, "id": str(recording), "text": stretch.text}
-        clip |= {"speaker": stretch.speaker, "language": self.language}
+        clip["language"] = self.language
+        if place_of(given):  # the recording is one turn of a longer conversation
+            clip["speaker"] = given.get("speaker") or stretch.speaker
+        else:
+            clip |= {"conversation": "recording", "turn": None, "speaker": stretch.speaker}
         for columns in self.extractor(recording, stretch.text, parts).values():
             clip |= columns
         if "words" in parts and self.extractor.times_words:

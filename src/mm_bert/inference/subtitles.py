@@ -25,6 +25,10 @@ def score_subtitles(predictor: Predictor, name: str | PathLike[str], **options: 
     if not (file := Path(name).expanduser()).is_file():
         raise InputError(f"There is no file {file}.")
     cues = read_cues(file)
-    scored = predictor([{"id": f"{file.name} at {cue.start:g} s", "text": cue.text} for cue in cues], **options)
+    turns = [
+        {"id": f"{file.name} at {cue.start:g} s", "text": cue.text, "conversation": file.name, "speaker": cue.speaker}
+        for cue in cues
+    ]
+    scored = predictor(turns, **options)
     utterances = [replace(each, id=None, **cue._asdict()) for each, cue in zip(scored, cues, strict=True)]
     return whole_of(utterances, predictor.model.config.target)

@@ -34,7 +34,7 @@ class MMBertConfig(SharedFields, Shareable, PreTrainedConfig):
     """
 
     sub_configs_defaults: ClassVar = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
-    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses"]
+    keys_to_ignore_at_inference: ClassVar = ["fusion_attention", "fusion_shift", "auxiliary_losses", "messages"]
     word_aligned: ClassVar[bool] = False  # whether the model takes one feature row for each token
     needs_text: ClassVar[bool] = False  # whether its method has no meaning without the words
     is_plain_reference: ClassVar[bool] = False  # whether its direct path has fixed settings, and drops no modality

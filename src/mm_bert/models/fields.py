@@ -18,6 +18,12 @@ class SharedFields:
     direct_path: bool = setting(
         False, "add a pooled path from each modality, and ignore one that tells nothing; on, except in paper recipes"
     )
+    context: int | None = setting(
+        None,
+        "the earlier turns that a score may use; by default 32 in conversations; 0 is none",
+        at_least=0,
+        below=257,
+    )
     head_dense: str = setting(
         "new",
         "the head's dense layer: random, the backbone's pretrained pooler, or none",

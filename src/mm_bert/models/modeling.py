@@ -23,6 +23,7 @@ from .encoder.backbone import encode, load_backbone, new_backbone, take_pooler
 from .head import Head
 from .layers import Fused, Stream, Supervision
 from .migration import load_migrated, needs_migration
+from .turn_layer import TurnLayer, summary_of
 
 
 @dataclass
@@ -32,6 +33,8 @@ class MMBertOutput(ModelOutput):
     fusion_attention: Tensor | None = None  # (B, L, keys)
     fusion_shift: Tensor | None = None  # (B, L)
     auxiliary_losses: Mapping[str, Tensor] | None = None  # the further parts of `loss`
+    messages: Tensor | None = None  # (B, 4, outputs), for a conversation's later turns; `logits` are without context
+    summary: Tensor | None = None  # (B, width), which the messages are made from
 
 
 def require_right_padding(mask: Tensor) -> None:
@@ -78,6 +81,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         self.head = Head(getattr(fusion, "output_width", config.text_config.hidden_size), config)
         self.fusion: Any = fusion
         self.direct_path: Any = DirectPath(config) if config.has_direct_path else None
+        self.turn_layer: Any = TurnLayer(self.head.out.in_features, config) if config.context else None
         self.takes_supervision = (
             self.fusion is not None and "supervision" in inspect.signature(self.fusion.forward).parameters
         )
@@ -173,6 +177,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         labels: Tensor | None = None,
         output_attentions: bool | None = None,
         return_dict: bool | None = None,
+        output_summary: bool = False,
         lengths: list[int] | None = None,
         supervision: Supervision | None = None,
         **kwargs: Any,
@@ -186,6 +191,7 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
             audio_mask, vision_mask: (B, T), true for the rows that hold features.
             labels: (B,) numbers on the scale of `config.label_range`, (B,) indices of classes, or (B, outputs).
             output_attentions: also return `fusion_attention` and `fusion_shift`, where they apply.
+            output_summary: also return `summary`, if the model has context.
             lengths: each clip's number of tokens. With them, the host need not wait for a GPU to check the padding.
             supervision: what a fusion may see in training beside the labels. `mm_bert.Trainer` gives it.
         """
@@ -195,7 +201,8 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
         if self.training and self.started_from_backbone and hasattr(self, "peft_config"):
             self._require_trainable_new_layers()
         mask = self._token_mask(input_ids, attention_mask, check_padding=lengths is None)
-        streams = self._streams(mask, {"audio": (audio, audio_mask), "vision": (vision, vision_mask)})
+        given = self._streams(mask, {"audio": (audio, audio_mask), "vision": (vision, vision_mask)})
+        streams = {name: self._as_heeded(name, stream) for name, stream in given.items()}
 
         if supervision is None and labels is not None:
             supervision = Supervision(labels)
@@ -221,6 +228,9 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
             loss = sum(losses.values(), target.loss(outputs, labels, settings))
         shown = (fused.attention, fused.shift) if output_attentions else (None, None)
         output = MMBertOutput(loss, target.logits(outputs), *shown, losses if losses and loss is not None else None)
+        if self.turn_layer is not None and not self.training:
+            summary = summary_of(outputs, pooled, given)  # what says nothing of its own turn may tell of a later one
+            output.messages, output.summary = self.turn_layer(summary), summary if output_summary else None
         return output.to_tuple() if return_dict is False else output
 
     def _direct_terms(
@@ -285,9 +295,14 @@ class MMBertForSequenceClassification(MMBertPreTrainedModel):
                         f"{rows.shape[1]} rows. Make the processor with word_aligned=True, or use CHFN."
                     )
                 mask = mask & token_mask
-            if name in self.config.ignored_modalities:
-                mask = torch.zeros_like(mask)
-            elif self.training:
-                mask = mask & (torch.rand(clips, 1, device=mask.device) >= self.config.modality_dropout)
             streams[name] = Stream(rows.where(mask[..., None], rows.new_zeros(())).to(self.dtype), mask)
         return streams
+
+    def _as_heeded(self, name: str, stream: Stream) -> Stream:
+        rows, mask = stream
+        if name in self.config.ignored_modalities:
+            return Stream(torch.zeros_like(rows), torch.zeros_like(mask))
+        if not self.training:
+            return stream
+        is_kept = torch.rand(len(mask), 1, device=mask.device) >= self.config.modality_dropout
+        return Stream(rows * is_kept[..., None], mask & is_kept)

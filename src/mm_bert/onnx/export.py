@@ -65,7 +65,7 @@ def _write_export(name: str, revision: str, int8: bool, folder: Path) -> dict[st
     expected = score_encoded(trained.float(), processor, [clips])
     kept = {
         key: getattr(trained.config, key)
-        for key in ("text_config", "audio_dim", "vision_dim", "ignored_modalities", *TARGET_FIELDS)
+        for key in ("text_config", "audio_dim", "vision_dim", "ignored_modalities", "context", *TARGET_FIELDS)
     }
     # A copy, since a new config resets the attention of the text config that it is given.
     config = ExportedConfig(**copy.deepcopy(kept), exported_from=trained.config.model_type, int8=int8)
@@ -92,8 +92,8 @@ class _Scores(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        return self.model(**inputs, lengths=[]).logits  # a graph cannot check the padding
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, ...]:
+        return self.model(**inputs, lengths=[]).to_tuple()  # a graph cannot check the padding
 
 
 def _write_graph(model: MMBertPreTrainedModel, processor: MMBertProcessor, file: Path) -> None:
@@ -105,7 +105,8 @@ def _write_graph(model: MMBertPreTrainedModel, processor: MMBertProcessor, file:
         rows, axis = (tokens, "tokens") if processor.word_aligned else (frames, f"{name}_rows")
         inputs |= {name: torch.ones(clips, rows, width), f"{name}_mask": torch.ones(clips, rows, dtype=torch.bool)}
         axes |= {key: {0: "clips", 1: axis} for key in (name, f"{name}_mask")}
-    names: dict[str, Any] = {"input_names": list(inputs), "output_names": ["logits"]}
+    outputs = ["logits", "messages"] if model.config.context else ["logits"]
+    names: dict[str, Any] = {"input_names": list(inputs), "output_names": outputs}
     try:
         with torch.no_grad(), _quiet_exporter():
             program: Any = torch.onnx.export(

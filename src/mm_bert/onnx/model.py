@@ -85,7 +85,8 @@ class ExportedModel(MMBertPreTrainedModel):
             inputs[f"{name}_mask"] = np.ones(rows.shape[:2], bool) if mask is None else mask.bool().numpy()
         if unknown := [name for name, value in features.items() if value is not None]:
             raise InputError(f"This exported model takes no {unknown[0]!r}. It only scores.")
-        return MMBertOutput(logits=torch.from_numpy(self._session().run(None, inputs)[0]))
+        logits, *messages = map(torch.from_numpy, self._session().run(None, inputs))
+        return MMBertOutput(logits=logits, messages=messages[0] if messages else None)
 
     def _session(self) -> Any:
         """A session's threads are fixed, so workers that run side by side share one of their own."""

@@ -38,6 +38,9 @@ class Input(BaseModel):
 
     id: Text | int | None = None
     text: Text | None = None
+    conversation: Text | int | None = Field(None, description="the inputs that share one are its turns")
+    turn: float | None = Field(None, description="orders a conversation's inputs; by default, they are in order")
+    speaker: Text | int | None = None
     words: Annotated[list[Text], Field(fail_fast=True)] | None = None
     word_times: Rows | None = None
     audio: Rows | None = None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..inference.batching import cost_of, token_budget, windows
-from ..inference.scoring import score_batch
+from ..inference.scoring import read_batch
 from ..libraries.threads import ABANDONED, start_workers, turn_on, worker_count
 from ..models.encoder.packed import PACKED_MODEL_TYPES
 from ..models.modeling import MMBertPreTrainedModel
@@ -34,7 +34,7 @@ class SharedBatches:
     """A `ModelRunner` for many threads. No clip waits for others to come: a batch forms whenever a worker is free."""
 
     def __init__(self, model: MMBertPreTrainedModel, processor: MMBertProcessor) -> None:
-        self.model, self.processor, self.target = model.eval(), processor, model.config.target
+        self.model, self.processor = model.eval(), processor
         # Twice the usual, since these batches cannot be sorted as well, and hold more padding.
         self.budget = 2 * token_budget(model.device.type, model.config.text_config.hidden_size)
         is_packed = hasattr(model, "backbone") and model.config.text_config.model_type in PACKED_MODEL_TYPES
@@ -60,7 +60,7 @@ class SharedBatches:
                     self.changed.notify()
                 turn[len(turn) // 2].scores.result()  # the next turn is queued before this one runs out
             scores += [each.scores.result() for each in own]
-        return np.array(scores, float)
+        return np.array(scores)
 
     def close(self) -> None:
         with self.changed:
@@ -118,7 +118,7 @@ class SharedBatches:
     def _score(self, batch: list[Waiting]) -> None:
         try:
             with turn_on(self.model.device):
-                found = score_batch(self.model, self.processor, self.target, [each.clip for each in batch])
+                found = read_batch(self.model, self.processor, [each.clip for each in batch])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].scores.set_exception(error)

@@ -19,7 +19,9 @@ from ..data.wholes import Wholes
 from ..display.formatting import metric_title
 from ..errors import InputError
 from ..evaluation.metrics import merit
-from ..inference.scoring import score_encoded
+from ..inference.context import Conversations
+from ..inference.scoring import read_encoded, score_encoded
+from ..inference.turns import Turns
 from ..models.modeling import MMBertForSequenceClassification
 from ..processing.processor import MMBertProcessor
 from ..processing.report import InputReport
@@ -152,6 +154,9 @@ def predict_on_all_processes(
     """Each process scores its share, and one exchange puts every score in its place."""
     processes = accelerator.num_processes
     chunks = iter_chunks(clips, range(accelerator.process_index, len(clips), processes))
+    if model.turn_layer is not None and model.turn_layer.weight.any():  # a conversation cannot be shared out
+        turns = Turns(model.config, processor)
+        return turns.scores(read_encoded(model, processor, turns.encoded(clips)), Conversations())[0]
     own = score_encoded(model, processor, (processor.encode(chunk, InputReport()) for chunk in chunks))
     shares = gather_object([own])
     scores = np.empty((len(clips), *shares[0].shape[1:]))

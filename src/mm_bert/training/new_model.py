@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..data.access import Clips, column_of, iter_clips
+from ..data.conversations import has_labelled_conversations
 from ..data.facts import DataFacts, facts_of
 from ..data.seen.clips import SeenClips, record_training_clips
 from ..errors import InputError, InputWarning
@@ -20,6 +21,8 @@ from ..targets.scales import STANDARD_RANGE, checked_range
 from .arguments import TrainingArguments, split_settings
 from .data_checks import fitted_target, with_label_options
 from .warm_start import copy_trained_layers, shared_modalities
+
+USUAL_CONTEXT = 32  # turns
 
 
 def new_model(
@@ -55,6 +58,7 @@ def build_model(
     fields["feature_columns"] = {name: found for name, found in facts.feature_columns.items() if name in names}
     fields |= {"label_columns": facts.label_columns, "target": target.to_fields(), "uses_text": arguments.uses_text}
     config_fields = {**target.to_fields(), **widths, **config_fields}
+    config_fields["context"] = _context_for(train_split, config_fields.get("context"))
     if config_fields.get("loss", "auto") not in target.losses:  # a recipe or an earlier model may have named it
         message = f"The loss {config_fields.pop('loss')} is for numbers, so the task {target.task!r} takes its own."
         warnings.warn(message, InputWarning, stacklevel=3)
@@ -76,6 +80,20 @@ def build_model(
     kept = shared_modalities(earlier_processor, processor) if type(earlier) is model_class else []
     processor.scaling |= {name: earlier_processor.scaling[name] for name in kept}
     copy_trained_layers(earlier, model, kept)
+    if earlier.config.context and model.config.context is None:
+        message = "The new model uses no earlier turns, since its training split has no conversations."
+        warnings.warn(message, InputWarning, stacklevel=3)
     if arguments.progress and (fresh := " and ".join(name for name in names if name not in kept)):
         print(f"The layers for {fresh} start afresh: the earlier model has none for these features.", file=sys.stderr)
     return model, processor
+
+
+def _context_for(train_split: Clips, asked: int | None) -> int | None:
+    if has_labelled_conversations(train_split):
+        return USUAL_CONTEXT if asked is None else asked
+    if asked:
+        raise InputError(
+            "context needs conversations whose turns have their own labels, and the training split has none. Name "
+            "their column with --columns conversation=NAME, or leave context out."
+        )
+    return asked

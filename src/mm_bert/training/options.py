@@ -49,6 +49,7 @@ class TrainOptions(DataOptions, total=False):
     loss: str
     class_balance: float | None
     direct_path: bool
+    context: int | None
     head_dropout: float
     modality_dropout: float
     shift_limit: float

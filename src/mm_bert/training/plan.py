@@ -55,6 +55,9 @@ def make_plan(
     seen = earlier + SeenClips.of_splits(splits)
     seen.store_in(processor)
 
+    if model.turn_layer is not None:  # it is fitted again, to the new weights
+        model.turn_layer.weight.zero_()
+        model.turn_layer.bias.zero_()
     experts = None
     if model.direct_path is not None:
         model.to(accelerator.device)

@@ -10,7 +10,7 @@ RECIPE_NAMES = ("default", "paper", "best", "fast")
 RECIPE_HELP = "default suits bert-base, paper is as published, best is the most accurate, and fast suits a laptop"
 
 # What this project adds to the papers' models. Only the paper recipes turn it off.
-ADDITIONS = {"direct_path": True}
+ADDITIONS: dict[str, Any] = {"direct_path": True, "context": None}
 BEST = {"backbone": "FacebookAI/roberta-large", "learning_rate": 2.6e-5, "layer_decay": 0.9, "backbone_dropout": 0.0}
 FAST = {"backbone": "sentence-transformers/all-MiniLM-L6-v2", "backbone_dropout": 0.0}
 FAST |= {"learning_rate": 1e-4, "batch_size": 32}
@@ -39,7 +39,7 @@ def recipe_settings(recipe: str, model: str) -> dict[str, Any]:
     if recipe == "paper" and model not in PAPER:
         raise InputError(f"{model} has no paper recipe. Only {', '.join(PAPER)} have one.")
     if recipe == "paper":
-        return PAPER[model] | dict.fromkeys(ADDITIONS, False) | {"degraded_share": 0.0}
+        return PAPER[model] | {"direct_path": False, "context": 0, "degraded_share": 0.0}
     return dict({"best": BEST, "fast": FAST}.get(recipe, {}))
 
 

@@ -14,6 +14,7 @@ from ..data.sources import DataSource
 from ..errors import InputError, InputWarning
 from ..evaluation.shuffling import influence
 from ..experts.fitting import describe_direct_path
+from ..experts.turns import fit_turn_layer, notes_on_context
 from ..hub.loading import require_pytorch
 from ..hub.model_card import model_card
 from ..models.modeling import MMBertForSequenceClassification
@@ -112,9 +113,12 @@ class Trainer:
             for tracker in accelerator.trackers:
                 tracker.finish()
 
+        context = fit_turn_layer(model, processor, audit.data, accelerator.autocast) if model.config.context else None
         scored = ["validation", "test"] if "test" in audit.data and not args.skip_test else ["validation"]
         results = audit.results({split: loop.scores_on(split, progress.step) for split in scored}) | plan.additions
         results |= {"best_epoch": progress.best_epoch, "history": progress.history}
+        if context:
+            results |= {"context": context, "notes": results["notes"] + notes_on_context(context, model.config)}
         results |= {"epoch_0": progress.start} if progress.start else {}
         results |= {"direct_path": describe_direct_path(model)} if model.direct_path is not None else {}
         results |= {"influence": influence(model, processor, audit.data)} if processor.feature_dims else {}

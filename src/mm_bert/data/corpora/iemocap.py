@@ -10,7 +10,9 @@ from ..tables.table import read_clips
 from ..tables.table_files import table_of_records
 
 # As in "[6.2901 - 8.2357]  Ses01F_impro01_F000  neu  [2.5000, 2.5000, 2.5000]". The other lines are single votes.
-RATED_TURN = re.compile(r"^\[([\d.]+)[\d. -]+\]\s+(\S+_[FM]\d+)\s+(\w+)\s+\[([\d.]+), *([\d.]+), *([\d.]+)\]", re.MULTILINE)
+RATED_TURN = re.compile(
+    r"^\[([\d.]+)[\d. -]+\]\s+(\S+_[FM]\d+)\s+(\w+)\s+\[([\d.]+), *([\d.]+), *([\d.]+)\]", re.MULTILINE
+)
 SPOKEN_TURN = re.compile(r"^(\S+) \[[\d.-]+\]:(.*)", re.MULTILINE)
 
 

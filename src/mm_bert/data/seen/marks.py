@@ -52,7 +52,9 @@ def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None], conversat
     for marks, group, conversation in zip(all_marks, groups, conversations, strict=True):
         names.append(f"{marks.words} {marks.sure}" if group is None else group)
         words = [marks.words] if marks.is_bare and marks.group is None else []
-        for mark in filter(None, [marks.group, conversation and digest("conversation", conversation), *marks.sure, *words]):
+        for mark in filter(
+            None, [marks.group, conversation and digest("conversation", conversation), *marks.sure, *words]
+        ):
             holders[mark].append(names[-1])
     joined = DisjointSet(names)
     for first, *others in holders.values():

@@ -45,7 +45,10 @@ def read_in_memory(data: Any, options: ReadOptions) -> Corpus:
         options = replace(options, extra_labels=[name for name in earlier.extra_labels if name in data.column_names])
     if UNLABELLED_TURNS in getattr(data, "column_names", ()):
         data = list(all_turns(data))
-    corpus = read_clips(table_in_memory(data), Path("the data").absolute(), options)
+    table = table_in_memory(data)
+    if earlier and {"group", "speaker"} <= set(table.header):  # the groups were settled when it was loaded
+        table.usual_roles["group"] = "group"
+    corpus = read_clips(table, Path("the data").absolute(), options)
     if earlier:
         _carry_over(earlier, data, corpus)
     return corpus

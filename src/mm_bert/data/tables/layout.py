@@ -102,7 +102,7 @@ def _drop_idle_turn_roles(name: str, table: Table, roles: dict[str, int], named:
     if named.get("turn"):
         raise InputError(f"Naming the column for the turn has no effect: {name} has no column for the conversation.")
     roles.pop("turn", None)
-    if not roles.keys() >= {"path", "start"}:
+    if not table.conversation and not roles.keys() >= {"path", "start"}:
         roles.pop("speaker", None)
 
 

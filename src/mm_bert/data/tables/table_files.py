@@ -47,6 +47,7 @@ class Table:
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of each `ClassLabel` column
     recording_column: str | None = None  # the header of an `Audio` column, or one like it
     delimiter: str | None = None
+    conversation: str | None = None  # where all rows are the turns of one
     # What the program that wrote the table is known to mean by its columns. The user's own choice comes first.
     usual_roles: dict[str, str] = field(default_factory=dict)  # each role's header
     reserved: set[str] = field(default_factory=set)  # the headers that take no role unless they are named
@@ -170,7 +171,7 @@ def _subtitles(path: Path, known_columns: HeaderTest) -> Table:
         (f"cue {number}", [number, cue.start, cue.end, cue.text, cue.speaker or "unknown"])
         for number, cue in enumerate(read_cues(path), start=1)
     ]
-    return Table("subtitle table", ["id", "start", "end", "text", "speaker"], rows)
+    return Table("subtitle table", ["id", "start", "end", "text", "speaker"], rows, conversation=path.name)
 
 
 def _parquet(path: Path, known_columns: HeaderTest) -> Table:

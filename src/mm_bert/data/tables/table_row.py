@@ -69,7 +69,7 @@ class Row:
             id=clip_id,
             text=" ".join(self.text("text").split() if "text" in self.cells else words or ()),
             label=None,
-            group=self._required("group") if "group" in self.cells else self._file_group() or clip_id,
+            group=self._group() or clip_id,
             split=split_named(self.text("split"), f"The split {of_clip}") if self._needs_split else None,
             is_numbered=clip_id == str(index) and "id" not in self.cells,
             words=words,
@@ -116,9 +116,12 @@ class Row:
         is_context = self.text("conversation") and "label" in self.cells and not self.text("label")
         return "split" in self.cells and bool(self.text("split") or not is_context)
 
-    def _file_group(self) -> str:
-        """Recordings that are held in cells may all have one name."""
-        return self.file_name if self.held is None else ""
+    def _group(self) -> str:
+        if conversation := self.text("conversation"):
+            return self.text("group") or conversation
+        if "group" in self.cells:
+            return self._required("group")
+        return self.file_name if self.held is None else ""  # recordings that are held in cells may all have one name
 
     def _times(self) -> tuple[float | None, float | None]:
         start, end, duration = map(self._seconds, TIMES)

@@ -12,14 +12,16 @@ from ..corpus import Corpus
 from .table_row import Row
 
 
-def add_turns(corpus: Corpus, rows: Sequence[Row]) -> None:
-    """With no column for it, a conversation is a recording that several rows share."""
+def add_turns(corpus: Corpus, rows: Sequence[Row], of_all: str | None) -> None:
+    """With no column for it, a conversation is a recording that several rows share, or the one `of_all` the rows."""
     members: dict[str, list[int]] = defaultdict(list)
     for index, row in enumerate(rows):
         is_cut = "conversation" not in row.cells and row.held is None and row.text("start")
-        if name := row.file_name if is_cut else row.text("conversation"):
+        if name := row.file_name if is_cut else of_all or row.text("conversation"):
             members[name].append(index)
-    if not any(len(indices) > 1 for indices in members.values()) and not any("conversation" in row.cells for row in rows):
+    if not any(len(indices) > 1 for indices in members.values()) and not any(
+        "conversation" in row.cells for row in rows
+    ):
         return
     role = next((role for role in ("turn", "start") if role in rows[0].cells), None)
     for name, indices in members.items():
@@ -28,8 +30,6 @@ def add_turns(corpus: Corpus, rows: Sequence[Row]) -> None:
             clip, row = corpus.clips[index], rows[index]
             clip.conversation, clip.turn = name, turn
             clip.speaker = row.text("speaker") or row.text("channel") or None
-            if "group" not in row.cells:
-                clip.group = name
     runs = [name for name, _ in groupby(clip.conversation for clip in corpus.clips if clip.conversation)]
     if role is None and len(runs) > 2 * len(members):
         corpus.notes.append(
@@ -41,7 +41,7 @@ def add_turns(corpus: Corpus, rows: Sequence[Row]) -> None:
 def _moment(row: Row, role: str) -> float:
     """A number, a time in a recording, or a date and time."""
     cell, what = row.cells[role], f"{row.table.name}, {row.place}: the turn, {row.headers[role]!r},"
-    if (moment := moment_of(cell)) is None:
+    if (moment := _seconds(cell)) is None:
         raise InputError(
             f"{what} is {as_text(cell)[:40]!r}, and must be a number or a time such as 2026-01-31 14:05:00. To go by "
             "the order of the rows, use --columns turn=."
@@ -49,7 +49,7 @@ def _moment(row: Row, role: str) -> float:
     return moment
 
 
-def moment_of(cell: Any) -> float | None:
+def _seconds(cell: Any) -> float | None:
     try:
         return as_seconds(cell.isoformat() if isinstance(cell, time) else cell, "")
     except InputError:

@@ -64,13 +64,14 @@ def jobs_for(
     processor: MMBertProcessor,
     options: Mapping[str, Any],
     by_speaker: bool = False,
+    has_context: bool = False,
 ) -> list[Job]:
     """The jobs for files, folders and sentences. Under the data option `channel="each"`, each channel is a job."""
     splits_channels = options.get("channel") == "each"
     if splits_channels:
         options = {name: value for name, value in options.items() if name != "channel"}
     # A row of text can fail too, so --skip-failed suits any input.
-    load = partial(conversations_of if by_speaker else jobs_of, processor=processor)
+    load = partial(conversations_of if by_speaker else jobs_of, processor=processor, has_context=has_context)
     by_input = load_each(load, inputs, options, ["skip_failed"])
     jobs: list[Job] = [job for some in by_input for job in some]
     if splits_channels:
@@ -80,7 +81,9 @@ def jobs_for(
     return jobs
 
 
-def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[RecordingJob] | list[ClipsJob]:
+def jobs_of(
+    source: str, processor: MMBertProcessor, has_context: bool = False, **options: Any
+) -> list[RecordingJob] | list[ClipsJob]:
     path, reading = Path(source).expanduser(), read_options(options)
     if is_recordings_folder(path) if path.is_dir() else is_recording(path):
         require_effect(reading, DataFacts(options_taken=list(FILE_OPTIONS)), "a recording")
@@ -93,7 +96,8 @@ def jobs_of(source: str, processor: MMBertProcessor, **options: Any) -> list[Rec
     corpus = read_source(located(source), reading)
     supplied = {*corpus.array_columns, *reading.features}
     is_whole = set(processor.feature_dims) <= supplied and all(clip.text for clip in corpus.clips)
-    if not corpus.lists_recordings or corpus.recordings_implied or is_whole:
+    are_turns = has_context and any(clip.conversation for clip in corpus.clips)  # which cannot be scored apart
+    if not corpus.lists_recordings or corpus.recordings_implied or is_whole or are_turns:
         cells = {clip.id: clip.cells for clip in corpus.clips}
         is_current = tables[0].stat().st_mtime_ns == written_at  # the cache must not keep a half-written table
         clips = clips_of(source, options, corpus if is_current else None)

@@ -1,0 +1,90 @@
+"""Conversations, turns and speakers in tables."""
+
+import pytest
+from support.clips import REAL_DATA, needs_real_data
+
+import mm_bert
+from mm_bert.data.access import column_of, iter_clips
+
+pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
+
+
+def table(tmp_path, header, rows):
+    (file := tmp_path / "talks.csv").write_text("\n".join([header, *rows]))
+    return file
+
+
+def calls(speaker_of):
+    return [
+        f"c{call},{turn},{speaker_of(call, turn)},said {call} {turn},-1" for call in range(20) for turn in range(4)
+    ]
+
+
+@pytest.mark.parametrize(
+    "header", ["conversation,turn,speaker", "Dialogue_ID,Utterance_ID,Speaker", "call_id,timestamp,role"]
+)
+def test_the_usual_headers_are_found_and_a_conversation_stays_in_one_split(header, tmp_path):
+    rows = calls(lambda call, turn: ["agent", "customer"][turn % 2])
+    data = mm_bert.load_dataset(table(tmp_path, f"{header},text,label", rows))
+    names = [set(column_of(clips, "conversation")) for clips in data.values()]
+    assert sum(map(len, names)) == 20 and len(names) == 3
+    assert [(clip["turn"], clip["speaker"]) for clip in iter_clips(data["test"])][:2] == [
+        (0, "agent"),
+        (1, "customer"),
+    ]
+
+
+def test_speakers_stay_in_one_split_too_where_that_can_be(tmp_path):
+    rows = calls(lambda call, turn: f"p{call // 2}-{turn % 2}")
+    data = mm_bert.load_dataset(table(tmp_path, "dialogue,turn,speaker,text,label", rows))
+    assert [
+        sum(len(set(column_of(clips, name))) for clips in data.values()) for name in ("speaker", "conversation")
+    ] == [20, 20]
+
+
+@pytest.mark.parametrize(
+    "times", [("2026-01-02 09:00", "2026-01-01 10:00"), ("1:05", "0:59"), ("10", "9"), ("2.5", "2.25")]
+)
+def test_a_log_with_the_newest_line_first_is_put_in_order(times, tmp_path):
+    clips = mm_bert.load_clips(table(tmp_path, "chat_id,timestamp,text", [f"a,{time},hi" for time in times]))
+    assert clips[0]["turn"] > clips[1]["turn"]
+
+
+def test_a_turn_that_cannot_be_ordered_is_refused(tmp_path):
+    with pytest.raises(mm_bert.InputError, match=r"line 3.*'1st of May'.*--columns turn="):
+        mm_bert.load_clips(table(tmp_path, "dialogue,turn,text", ["a,1,hi", "a,1st of May,ho"]))
+
+
+def test_a_column_called_dialogue_may_hold_the_words(tmp_path):
+    clips = mm_bert.load_clips(table(tmp_path, "dialogue,label", ["hi,1", "hi,2"]), columns={"text": "dialogue"})
+    assert "conversation" not in clips.column_names
+
+
+def test_unlabelled_turns_travel_with_the_next_label_and_need_no_split(tmp_path):
+    rows = ["a,one,,", "a,two,1,train", "a,three,,", "a,four,,", "a,five,2,train", "a,six,,", "b,x,1,dev", "b,y,1,dev"]
+    data = mm_bert.load_dataset(table(tmp_path, "dialogue,text,label,split", rows))
+    for clips in (data["train"], mm_bert.load_dataset(dict(data))["train"]):
+        carried = [[turn["text"] for turn in clip["unlabelled_turns"]] for clip in iter_clips(clips)]
+        assert carried == [["one"], ["three", "four"]]
+
+
+def test_given_splits_that_cut_a_conversation_are_named(tmp_path):
+    rows = ["a,0,one,1,train", "a,1,two,1,dev"]
+    with pytest.warns(mm_bert.InputWarning, match="cut 1 conversations apart"):
+        mm_bert.load_dataset(table(tmp_path, "dialogue,turn,text,label,split", rows))
+
+
+def test_files_that_number_their_dialogues_afresh_share_none(tmp_path):
+    for split in ("train", "dev"):
+        (tmp_path / f"{split}.csv").write_text(
+            f"Dialogue_ID,Utterance_ID,text,label\n0,0,{split} a,1\n0,1,{split} b,1"
+        )
+    clips = mm_bert.load_clips([tmp_path / "train.csv", tmp_path / "dev.csv"])
+    assert column_of(clips, "conversation") == ["train/0", "train/0", "validation/0", "validation/0"]
+
+
+@needs_real_data
+def test_iemocaps_table_loads_as_it_is():
+    data = mm_bert.load_dataset(REAL_DATA / "iemocap/clips.csv", features={"audio": REAL_DATA / "iemocap/prosody.csv"})
+    turn = next(turn for clip in iter_clips(data["test"]) for turn in clip["unlabelled_turns"])
+    assert [len(clips) for clips in data.values()] == [5112, 646, 1622] and turn["audio"].shape == (1, 8)
