@@ -115,5 +115,5 @@ def _notes_on_count(asked: int | None, found: int) -> list[str]:
         return []
     return [
         f"The number of speakers was given as {asked}, and the result has {found}. A transcript, a sidecar's names "
-        "and channels come before that number, and a voice needs enough speech to be told apart."
+        "and a chosen channel come before that number, and a voice needs enough speech to be told apart."
     ]
