@@ -67,7 +67,7 @@ def main():
     options = parser.parse_args()
     quieten()
     datasets.disable_progress_bars()
-    recipe = {"recipe": "fast", "backbone": options.backbone, "learning_rate": options.learning_rate}
+    recipe = {"recipe": "fast", "backbone": options.backbone, "learning_rate": options.learning_rate, "context": 0}
     for name in options.sets:
         data, has_factors = SETS[name](options.data), None
         for title, variant in VARIANTS.items():

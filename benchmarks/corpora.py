@@ -65,5 +65,5 @@ def mosi_with_noise(data, draw):
 
 @cache
 def iemocap(data):
-    """The labelled turns, each with its words and eight measures of its prosody."""
+    """Each turn has its words and eight measures of its prosody."""
     return mm_bert.load_dataset(data / "iemocap" / "clips.csv", features={"audio": data / "iemocap" / "prosody.csv"})

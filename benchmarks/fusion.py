@@ -116,7 +116,7 @@ def irony():
 
 
 def iemocap():
-    alone("IEMOCAP's labelled turns, words and prosody", corpora.iemocap(OPTIONS.data))
+    alone("IEMOCAP's labelled turns, words and prosody", corpora.iemocap(OPTIONS.data), context=0)
 
 
 def noise():
