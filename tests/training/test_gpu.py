@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 import torch
-from support.clips import QUICK, make_clips
+from support.clips import FROM_SCRATCH, QUICK, make_clips
 from support.models import assert_close, lively_model, scores_of
 
 import mm_bert
@@ -90,5 +90,5 @@ def test_the_host_waits_once_a_step(model_name, backbone, small_demo, tmp_path, 
 @needs_gpu
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 def test_mixed_precision_learns_the_demo(model_name, backbone, demo, tmp_path, precision):
-    settings = QUICK | {"model": model_name, "epochs": 8, "mixed_precision": precision}
+    settings = FROM_SCRATCH | {"model": model_name, "epochs": 8, "mixed_precision": precision}
     assert mm_bert.train(demo, tmp_path, backbone=backbone, **settings)["validation"]["mae"] < 1.1
