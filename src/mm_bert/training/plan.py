@@ -22,7 +22,6 @@ class Plan:
     arguments: TrainingArguments  # with every default filled in
     clips: Clips  # to train on: the training split, and for a student more
     experts: HeldOutExperts | None
-    has_new_head: bool
     audit: Audit
     fingerprint: str  # of all that the model will see
     additions: dict[str, Any] = field(
@@ -39,7 +38,9 @@ def make_plan(
     also_seen: SeenClips | None = None,
 ) -> Plan:
     """Checks the data against the model, and fits what comes before training. `also_seen` are a teacher's clips."""
-    arguments, target = _with_real_start(model, arguments.for_clips(len(data.splits["train"]))), model.config.target
+    lacks_experts = model.uses_fusion and model.direct_path is None
+    arguments = _with_real_start(model, arguments.for_clips(len(data.splits["train"]), lacks_experts))
+    target = model.config.target
     target.for_scoring([], data.facts.label_options, None)  # refuses labels that are stated to be on another scale
     processor.target = target.to_fields()
     if not processor.scaling and processor.feature_dims:
@@ -54,7 +55,7 @@ def make_plan(
     seen = earlier + SeenClips.of_splits(splits)
     seen.store_in(processor)
 
-    experts, has_new_head = None, model.head.is_untrained
+    experts = None
     if model.direct_path is not None:
         model.to(accelerator.device)
         experts = fit_direct_path(
@@ -67,7 +68,7 @@ def make_plan(
     audit = Audit(splits, data.facts, target, seen, earlier_data)
     audit.notes += ignored_notes(model.config)
     arguments = arguments.for_model(type(model.config), bool(model.config.heeded_modalities))
-    return Plan(arguments, splits["train"], experts, has_new_head, audit, fingerprint)
+    return Plan(arguments, splits["train"], experts, audit, fingerprint)
 
 
 def _with_real_start(model: MMBertForSequenceClassification, arguments: TrainingArguments) -> TrainingArguments:

@@ -16,6 +16,7 @@ from ...media.recording import Recording
 from ...processing.features import MODALITIES, as_rows, repair
 from ...processing.processor import Clip
 from ...targets.class_names import class_key
+from ..access import Clips, column_of
 
 LONG_SENTENCE = 50  # letters; nobody says so much twice by chance
 SENTENCE_END = 20  # letters
@@ -82,6 +83,11 @@ def recording_hash(recording: Recording) -> str:
     )
 
 
+def fingerprint_of(clips: Clips) -> str:
+    """Of a whole split. It is published with the model, since it confirms no guess at a single clip."""
+    return digest(sorted(map(str, zip(*(column_of(clips, name) for name in ("id", "text", "label")), strict=True))))
+
+
 def digest(*parts: object) -> str:
     return xxhash.xxh3_64_hexdigest(ascii(parts).encode())
 
@@ -93,9 +99,10 @@ def _marks(clip: Clip, letters: str) -> Marks:
     sure = [digest(letters, sample) for sample in features]
     sure += [clip["recording_hash"]] if clip.get("recording_hash") else []
     is_bare = bool(letters) and not sure
+    likely = [digest(letters), *map(digest, features)]
     if has_own_id(clip):
         sure.append(digest(str(clip_id), letters, group, _plain_label(clip.get("label"))))
-    likely = [digest(letters), *map(digest, features), *([] if clip_id is None else [digest("id", str(clip_id))])]
+        likely.append(digest("id", str(clip_id)))
     if len(letters) > SENTENCE_END:
         likely += [digest("opening", letters[:SENTENCE_END]), digest("close", letters[-SENTENCE_END:])]
     return Marks(group, digest(letters), is_bare, sure, likely)
