@@ -108,6 +108,6 @@ def _stamp(files: Iterable[Path]) -> str:
 @cache
 def _code_stamp() -> bytes:
     package = Path(__file__).parents[1]
-    patterns = ("data/**/*.py", "media/*.py", "processing/*.py", "targets/class_names.py", "files/*.py")
+    patterns = ("data/**/*.py", "media/**/*.py", "processing/*.py", "targets/class_names.py", "files/*.py")
     modules = [module for pattern in patterns for module in sorted(package.glob(pattern))]
     return xxhash.xxh3_64_digest(b"".join(module.read_bytes() for module in modules))

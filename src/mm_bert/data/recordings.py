@@ -63,7 +63,9 @@ def plan_extraction(corpus: Corpus, options: ReadOptions) -> list[str] | None:
 
 
 def extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None:
-    from .extraction import Extraction  # it needs the media extra
+    # These need the media extra.
+    from .extraction import Extraction
+    from .voices import group_by_voice
 
     extraction = Extraction(corpus, modalities, options)
     extraction.run()
@@ -76,6 +78,7 @@ def extract(corpus: Corpus, modalities: list[str], options: ReadOptions) -> None
     _add_notes(corpus, extraction.extractor)
     given_columns = set(corpus.array_columns)
     extraction.fill_in()
+    group_by_voice(corpus, options, extraction.extractor)
     if options.word_times and "word_times" not in given_columns:
         for clip in corpus.clips:
             _match_words_to_times(clip, extraction.extractor, not given_columns.isdisjoint(MODALITIES))

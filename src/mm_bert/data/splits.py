@@ -17,6 +17,10 @@ SPLIT_OF = dict.fromkeys(("train", "training", "trn"), "train")
 SPLIT_OF |= dict.fromkeys(("validation", "valid", "val", "dev", "devel", "development"), "validation")
 SPLIT_OF |= dict.fromkeys(("test", "testing", "tst"), "test")
 HELD_OUT_SHARE = 0.1
+GROUPED_BY_VOICE = (
+    "The speakers are unknown, so the recordings were grouped by voice, and each group stays in one split. Names are "
+    "surer: add a column speaker, or find them in the file names, as with --speaker-pattern '^([^_]+)_'."
+)
 
 
 def split_of(name: str) -> str | None:

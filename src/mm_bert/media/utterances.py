@@ -10,7 +10,7 @@ from ..processing.alignment import even_intervals
 from .extractor import Extractor, cut_short, duration_of, has_pictures
 from .recording import Recording
 from .sidecars import Sidecars, read_sidecars
-from .speakers.listening import Heard, listen
+from .speakers.listening import ENOUGH_SPEECH, Heard, listen
 from .speakers.naming import names_of
 from .speech import LONGEST_UTTERANCE, utterances
 
@@ -63,7 +63,7 @@ def _by_sound(
 ) -> list[Stretch]:
     duration, speakers = duration_of(recording), speakers if recording.channel is None else 1
     is_short = duration <= LONGEST_UTTERANCE
-    if is_short and speakers == 1:
+    if (is_short and speakers == 1) or (duration < ENOUGH_SPEECH and speakers is None):
         return [Stretch(recording)]
     heard = listen(recording, extractor, on_block, speakers)
     if is_short and not heard.changes:

@@ -4,18 +4,19 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from torch import Tensor
 
+from .groups import unit_length
 from .windows import FRAMES_A_STEP, Windows
 
 NOBODY = -1
 # What a change of speaker costs, in the units of the scores: at a pause, and in the middle of a word.
-AT_A_PAUSE, IN_A_WORD = 0.3, 2.5
+AT_A_PAUSE, IN_A_WORD = 0.2, 3.5
 QUIET = 40  # decibels below the speech around it, at which a dip is as good as a pause
 AROUND = 31  # steps
 
 
 def scores_by_voice(windows: Windows, voices: np.ndarray, steps: int) -> np.ndarray:
     """(steps, voices): how near the windows around each step are to each voice."""
-    nearness = windows.vectors @ (voices / np.linalg.norm(voices, axis=1, keepdims=True).clip(1e-9)).T
+    nearness = windows.vectors @ unit_length(voices).T
     scores, weights = np.zeros((steps, len(voices)), np.float32), np.full((steps, 1), 1e-9, np.float32)
     for (first, past), near in zip(windows.spans, nearness, strict=True):
         weight = np.hanning(past - first + 2)[1:-1, None]

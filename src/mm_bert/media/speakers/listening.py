@@ -12,6 +12,7 @@ from ..recording import Recording
 from ..speech import STEP_SECONDS, runs_of_speech
 from .changes import NOBODY, scores_by_voice, speakers_of_steps
 from .clustering import voices_of
+from .effort import without_effort
 from .encoder import Spectrogram
 from .sides import scores_by_side
 from .windows import PHRASE_PAUSE, windows_over
@@ -48,7 +49,7 @@ def listen(recording: Recording, extractor: Extractor, on_block: Callable[[], ob
     if scores is None:
         if (encoder := extractor.speaker_encoder) is None:
             return Heard(probabilities, np.full_like(speakers, NOBODY))
-        windows = windows_over(phrases, frames, encoder, on_block)
+        windows = without_effort(windows_over(phrases, frames, encoder, on_block))
         scores = scores_by_voice(windows, voices_of(windows, count), len(speakers))
     return Heard(probabilities, speakers_of_steps(scores, phrases, frames))
 

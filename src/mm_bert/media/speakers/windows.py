@@ -13,12 +13,20 @@ from .encoder import HOP, WINDOW, SpeakerEncoder
 FRAMES_A_STEP = STEP / HOP
 PHRASE_PAUSE = 0.15  # seconds; a phrase is speech with no such pause
 LENGTH, STRIDE = round(WINDOW / FRAMES_A_STEP), 8  # steps: 1.6 s, four times a second
+LARGEST_SAMPLE = 1500  # so that clustering takes no more time or memory in a long recording
 
 
 class Windows(NamedTuple):
     spans: np.ndarray  # (windows, 2): the first step, and the one past the last
     vectors: np.ndarray  # (windows, 256)
     seconds: np.ndarray  # of speech that each stands for; windows that overlap share theirs
+    decibels: np.ndarray
+
+    def even_sample(self) -> np.ndarray:
+        """The indices of windows that stand for equal shares of the speech. One may come several times."""
+        worth = np.cumsum(self.seconds * np.diff(self.spans)[:, 0])  # a short window says little
+        size = min(LARGEST_SAMPLE, 2 * len(worth))
+        return np.searchsorted(worth, (np.arange(size) + 0.5) / size * worth[-1])
 
 
 def windows_over(
@@ -35,5 +43,6 @@ def windows_over(
         starts = np.linspace(first, past - length, 1 + math.ceil((past - first - length) / stride)).round()
         spans += [(int(start), int(start) + length) for start in starts]
         seconds += [(past - first) * STEP_SECONDS / len(starts)] * len(starts)
-    vectors = encoder(frames, (np.array(spans) * FRAMES_A_STEP).astype(int), on_batch)
-    return Windows(np.array(spans), vectors, np.array(seconds))
+    places = (np.array(spans) * FRAMES_A_STEP).astype(int)
+    power = np.array([frames[first:past].float().mean().item() for first, past in places])
+    return Windows(np.array(spans), encoder(frames, places, on_batch), np.array(seconds), 10 * np.log10(power + 1e-12))
