@@ -1,6 +1,6 @@
 """How well speakers are told apart, and what that costs.
 
-Usage: python benchmarks/speakers.py calls|meetings|folders|cost DATA. DATA holds mosi/Raw/<video>/<clip>.mp4,
+Usage: python benchmarks/speakers.py calls|alone|meetings|folders|cost DATA. DATA holds mosi/Raw/<video>/<clip>.mp4,
 ravdess/clips.csv, nemo/clips.csv, and meetings/<name>.opus with meetings/reference/<name>.rttm.
 """
 
@@ -117,13 +117,19 @@ def check_calls(data):
         "Two RAVDESS actors": list(calls_of(ravdess.groupby("speaker")["file"].agg(list).tolist(), generator)),
         "A calm and an angry actor": list(calm_and_angry(ravdess, generator)),
     }
-    print("| Calls | Sound | One speaker | Default | --speakers 2 | Two found | Twelve utterances |\n" + "|---" * 7 + "|")
+    print(
+        "| Calls | Sound | One speaker | Default | --speakers 2 | Two found | Twelve utterances |\n" + "|---" * 7 + "|"
+    )
     for name, calls in sets.items():
         for condition, change in CONDITIONS.items():
             one, found, two = ([diarised(change(sound), count) for sound, _ in calls] for count in (1, None, 2))
             shares = " | ".join(right_share(calls, each) for each in (one, found, two))
             counts = sum(len(each.labels()) == 2 for each in found), sum(len(each) == TURNS for each in found)
             print(f"| {name} | {condition} | {shares} | {counts[0]} of {len(calls)} | {counts[1]} |", flush=True)
+
+
+def check_alone(data):
+    videos, ravdess = reviewers(data), table_of(data / "ravdess")
     for condition, change in CONDITIONS.items():
         counts = [len(diarised(change(np.concatenate(list(map(sound_of, files))))).labels()) for files in videos]
         print(f"One reviewer alone, {condition}: one speaker in {counts.count(1)} of {len(counts)} videos")
@@ -133,7 +139,11 @@ def check_calls(data):
 
 
 def check_meetings(data):
-    print("| Sound | Speakers | Error | Missed | False alarm | Confusion | With a collar, no overlap |\n" + "|---" * 7 + "|")
+    print(
+        "| Sound | Speakers | Error | Missed | False alarm | Confusion | With a collar, no overlap |\n"
+        + "|---" * 7
+        + "|"
+    )
     for condition, change in CONDITIONS.items():
         for name, count in {"one": 1, "default": None}.items():
             strict, lenient = [], []
@@ -158,14 +168,18 @@ def check_folders(data):
     tables["mosi"] = pd.DataFrame(rows, columns=["file", "speaker", "emotion"])
     print("| Clips | Speakers | Groups | Leak by file | Leak by voice | Left for training |\n" + "|---" * 6 + "|")
     for name, table in tables.items():
-        voices = [voiceprint(sound_of(file), EXTRACTOR.find_speech, EXTRACTOR.speaker_encoder) for file in table["file"]]
+        voices = [
+            voiceprint(sound_of(file), EXTRACTOR.find_speech, EXTRACTOR.speaker_encoder) for file in table["file"]
+        ]
         table = table[[voice is not None for voice in voices]]
         groups = group_voiceprints(np.stack([each for each in voices if each is not None]), list(table["emotion"]))
         leaks = []
         for units in (table["file"].map(str), pd.Series(groups, table.index).map(str)):
             draws = [units.map(hold_out(Counter(units), ["validation", "test"], seed)) for seed in range(20)]
             in_training = [splits.isna().groupby(table["speaker"]).transform("mean") for splits in draws]
-            leaks.append(np.mean([share[splits == "test"].mean() for share, splits in zip(in_training, draws, strict=True)]))
+            leaks.append(
+                np.mean([share[splits == "test"].mean() for share, splits in zip(in_training, draws, strict=True)])
+            )
         counts = f"{table['speaker'].nunique()} | {len(set(groups))}"
         print(f"| {name} | {counts} | {leaks[0]:.0%} | {leaks[1]:.0%} | {np.mean(in_training):.0%} |", flush=True)
 
@@ -189,9 +203,9 @@ def check_cost(data, scratch):
     predictor, file = mm_bert.Predictor.from_pretrained(CLASSIFIER), long_call(data, 3, scratch / "call.wav")
     predictor([long_call(data, 1, scratch / "warm.wav")])
     print("| 3 minutes, to scores | Utterances | Seconds | Core-seconds |\n" + "|---" * 4 + "|")
-    for name, options in {"--speakers 1": {"speakers": 1}, "default": {}}.items():
+    for name, count in {"--speakers 1": 1, "default": None}.items():
         start = np.array([time.perf_counter(), time.process_time()])
-        [result] = predictor([{"path": file, **options}])
+        [result] = predictor([file], speakers=count)
         seconds, core_seconds = np.array([time.perf_counter(), time.process_time()]) - start
         print(f"| {name} | {len(result.utterances)} | {seconds:.1f} | {core_seconds:.1f} |", flush=True)
     print("\n| Minutes | Speakers found | Peak memory, MB |\n" + "|---" * 3 + "|")
@@ -203,10 +217,10 @@ def check_cost(data, scratch):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["calls", "meetings", "folders", "cost"])
+    parser.add_argument("check", choices=["calls", "alone", "meetings", "folders", "cost"])
     parser.add_argument("data", type=Path)
     options = parser.parse_args()
     quieten()
     with TemporaryDirectory() as folder:
-        checks = {"calls": check_calls, "meetings": check_meetings, "folders": check_folders}
+        checks = {"calls": check_calls, "alone": check_alone, "meetings": check_meetings, "folders": check_folders}
         checks.get(options.check, partial(check_cost, scratch=Path(folder)))(options.data)

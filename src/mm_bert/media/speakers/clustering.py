@@ -8,9 +8,10 @@ from .groups import centres_of, k_means, nearest, numbered
 from .windows import Windows
 
 # Two groups are two voices below this likeness. A third needs more proof: an angry voice is unlike its calm self.
-SECOND_VOICE, FURTHER_VOICE = 0.81, 0.75
+SECOND_VOICE, FURTHER_VOICE = 0.835, 0.77
+ON_A_TELEPHONE = 0.865  # in place of the first: voices are more alike there, and there are usually two
 # A small group is unlike the others by chance: by the first over its seconds, or the second over its share.
-CHANCE_IN_A_SECOND, CHANCE_IN_A_SHARE = 0.3, 0.003
+CHANCE_IN_A_SECOND, CHANCE_IN_A_SHARE = 0.2, 0.002
 LEAST_SPEECH = 1.5  # seconds, of a voice
 SPARE_GROUPS = 3  # k-means may split a talkative voice several times before it finds a quiet one
 
@@ -28,6 +29,13 @@ def voices_of(windows: Windows, count: int | None = None) -> np.ndarray:
     return centres_of(sample.vectors, best)
 
 
+def likeness_of_two(windows: Windows) -> float:
+    """How alike the voices are, if there are two."""
+    sample = _Sample(windows)
+    labels = k_means(sample.vectors, 2)
+    return sample.likest_pair(labels)[0] if labels.any() else 1.0
+
+
 class _Sample:
     """An even sample of the windows, with the cosine of each pair."""
 
@@ -35,6 +43,7 @@ class _Sample:
         chosen = windows.even_sample()
         self.vectors, (first, past) = windows.vectors[chosen], windows.spans[chosen].T
         self.seconds_each = windows.seconds.sum() / len(chosen)
+        self.second_voice = ON_A_TELEPHONE if windows.is_telephone else SECOND_VOICE
         # Windows that share sound are alike whoever speaks, so they are not compared.
         self.are_apart = ((first[:, None] >= past) | (past[:, None] <= first)).astype(np.float32)
         self.cosines = self.vectors @ self.vectors.T * self.are_apart
@@ -46,15 +55,16 @@ class _Sample:
             if seconds.min() < LEAST_SPEECH:
                 centres = np.delete(centres_of(self.vectors, labels), seconds.argmin(), axis=0)
             else:
-                likeness, one, other = self._likest_pair(labels, seconds)
-                if likeness < (SECOND_VOICE if len(seconds) == 2 else FURTHER_VOICE):
+                likeness, one, other = self.likest_pair(labels)
+                if likeness < (self.second_voice if len(seconds) == 2 else FURTHER_VOICE):
                     break
                 centres = centres_of(self.vectors, numbered(np.where(labels == other, one, labels)))
             labels = nearest(self.vectors, centres)
         return labels
 
-    def _likest_pair(self, labels: np.ndarray, seconds: np.ndarray) -> tuple[float, int, int]:
-        """Likeness is the mean of two measures: the cosine between the groups, and its ratio to that within them."""
+    def likest_pair(self, labels: np.ndarray) -> tuple[float, int, int]:
+        """Likeness is mostly the cosine between two groups over that within them, which a telephone changes little."""
+        seconds = np.bincount(labels) * self.seconds_each
         members = np.eye(len(seconds), dtype=np.float32)[labels]
         sums, pairs = (members.T @ each @ members for each in (self.cosines, self.are_apart))
         chance = np.maximum(CHANCE_IN_A_SECOND, CHANCE_IN_A_SHARE * seconds.sum()) / seconds
@@ -63,6 +73,6 @@ class _Sample:
             if not pairs[one, other] or not (inside := sums[one, one] + sums[other, other]):
                 return 1.0
             between, within = sums[one, other] / pairs[one, other], inside / (pairs[one, one] + pairs[other, other])
-            return (between + between / within) / 2 + max(chance[one], chance[other])
+            return 0.75 * between / within + 0.25 * between + max(chance[one], chance[other])
 
         return max((likeness(one, other), one, other) for one, other in combinations(range(len(seconds)), 2))

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from .clustering import likeness_of_two
 from .groups import centres_of, k_means, nearest, unit_length, within_groups
 from .windows import Windows
 
 ROUNDS = 5
+HARMLESS_BLUR = 0.06  # by which the voices may become more alike
 # Decibels by which loudness varies within a voice: in steady speech, and where it is raised and lowered.
 USUAL_SPREAD, WIDE_SPREAD = 3.0, 4.5
 
@@ -23,7 +25,9 @@ def without_effort(windows: Windows) -> Windows:
     # Either the loud windows are another voice, or they are the same voices raised. The better fit wins.
     starts = [np.zeros(vectors.shape[1], np.float32), _effort(vectors, levels, np.zeros(len(chosen), int))[1]]
     _, effort = min((_fitted(vectors, levels, start) for start in starts), key=lambda fit: fit[0])
-    return windows._replace(vectors=unit_length(windows.vectors - loudness * effort))
+    plain = windows._replace(vectors=unit_length(windows.vectors - loudness * effort))
+    # If one speaker is calm and the other furious, the effort is much of what tells them apart.
+    return plain if likeness_of_two(plain) < likeness_of_two(windows) + HARMLESS_BLUR else windows
 
 
 def _fitted(vectors: np.ndarray, levels: np.ndarray, effort: np.ndarray) -> tuple[float, np.ndarray]:

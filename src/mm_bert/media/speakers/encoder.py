@@ -1,7 +1,7 @@
 """Resemblyzer's GE2E speaker encoder (Wan and others, 2018): windows of one voice get vectors that lie close."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import batched, chain
+from itertools import batched
 
 import numpy as np
 import torch
@@ -31,7 +31,9 @@ class SpeakerEncoder(nn.Module):
         self.load_state_dict(encoder_weights(), assign=True)
 
     @torch.no_grad()
-    def forward(self, frames: Tensor, windows: np.ndarray, on_batch: Callable[[], object] = lambda: None) -> np.ndarray:
+    def forward(
+        self, frames: Tensor, windows: np.ndarray, on_batch: Callable[[], object] = lambda: None
+    ) -> np.ndarray:
         """A unit vector for each window, which is a first frame and the one past its last."""
         vectors = [torch.zeros(0, self.linear.out_features)]
         for some in batched(windows.tolist(), WINDOWS_AT_ONCE, strict=False):

@@ -13,6 +13,7 @@ from .encoder import HOP, WINDOW, SpeakerEncoder
 FRAMES_A_STEP = STEP / HOP
 PHRASE_PAUSE = 0.15  # seconds; a phrase is speech with no such pause
 LENGTH, STRIDE = round(WINDOW / FRAMES_A_STEP), 8  # steps: 1.6 s, four times a second
+FIRST_HIGH_BAND, NO_HIGHS = 33, 3e-5  # a telephone leaves less than this share of the power above 4.3 kHz
 LARGEST_SAMPLE = 1500  # so that clustering takes no more time or memory in a long recording
 
 
@@ -21,6 +22,7 @@ class Windows(NamedTuple):
     vectors: np.ndarray  # (windows, 256)
     seconds: np.ndarray  # of speech that each stands for; windows that overlap share theirs
     decibels: np.ndarray
+    is_telephone: bool = False
 
     def even_sample(self) -> np.ndarray:
         """The indices of windows that stand for equal shares of the speech. One may come several times."""
@@ -44,5 +46,7 @@ def windows_over(
         spans += [(int(start), int(start) + length) for start in starts]
         seconds += [(past - first) * STEP_SECONDS / len(starts)] * len(starts)
     places = (np.array(spans) * FRAMES_A_STEP).astype(int)
-    power = np.array([frames[first:past].float().mean().item() for first, past in places])
-    return Windows(np.array(spans), encoder(frames, places, on_batch), np.array(seconds), 10 * np.log10(power + 1e-12))
+    spectra = np.array([frames[first:past].float().mean(dim=0).tolist() for first, past in places])
+    decibels = 10 * np.log10(spectra.mean(axis=1) + 1e-12)
+    is_telephone = spectra[:, FIRST_HIGH_BAND:].sum() < NO_HIGHS * spectra.sum()
+    return Windows(np.array(spans), encoder(frames, places, on_batch), np.array(seconds), decibels, is_telephone)
