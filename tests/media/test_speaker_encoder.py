@@ -95,7 +95,7 @@ def test_the_number_of_voices_is_found(sizes):
 
 def test_a_raised_voice_is_no_new_speaker():
     speakers, decibels = np.arange(80) % 2, np.linspace(-18, 18, 80)
-    windows = windows_of(speakers, decibels, effort=0.08)
+    windows = windows_of(speakers, decibels, effort=0.055)
     assert not are_same_groups(nearest(windows.vectors, voices_of(windows)), speakers)
     plain = without_effort(windows)
     assert are_same_groups(nearest(plain.vectors, voices_of(plain)), speakers)

@@ -41,9 +41,9 @@ def speakers_in(recording, extractor, **options):
     return [each.speaker for each in stretches_of(recording, None, extractor, **options)]
 
 
-@pytest.mark.parametrize("voices", [(SPEECH[:48000], BRIEF[1]), BRIEF, BRIEF[::-1]], ids=["long", "short", "swapped"])
-def test_twelve_turns_are_twelve_utterances(extractor, voices):
-    found = stretches_of(held(joined(voices * 6)), None, extractor)
+@pytest.mark.parametrize(("voices", "silence_after"), [(BRIEF, 0), (BRIEF[::-1], 0), (BRIEF, 10)])
+def test_twelve_turns_are_twelve_utterances(extractor, voices, silence_after):
+    found = stretches_of(held(np.r_[joined(voices * 6), silence(silence_after)]), None, extractor)
     assert [each.speaker for each in found] == [ONE, TWO] * 6
     ends = np.cumsum([len(turn) / 16000 + 0.3 for turn in voices * 6]) - 0.15
     assert [each.recording.end for each in found[:-1]] == pytest.approx(ends[:-1], abs=0.3)

@@ -8,8 +8,8 @@ from .groups import centres_of, k_means, nearest, numbered
 from .windows import Windows
 
 # Two groups are two voices below this likeness. A third needs more proof: an angry voice is unlike its calm self.
-SECOND_VOICE, FURTHER_VOICE = 0.835, 0.77
-ON_A_TELEPHONE = 0.865  # in place of the first: voices are more alike there, and there are usually two
+SECOND_VOICE, FURTHER_VOICE = 0.81, 0.745
+ON_A_TELEPHONE = 0.035  # by which all voices are more alike
 # A small group is unlike the others by chance: by the first over its seconds, or the second over its share.
 CHANCE_IN_A_SECOND, CHANCE_IN_A_SHARE = 0.2, 0.002
 LEAST_SPEECH = 1.5  # seconds, of a voice
@@ -43,7 +43,7 @@ class _Sample:
         chosen = windows.even_sample()
         self.vectors, (first, past) = windows.vectors[chosen], windows.spans[chosen].T
         self.seconds_each = windows.seconds.sum() / len(chosen)
-        self.second_voice = ON_A_TELEPHONE if windows.is_telephone else SECOND_VOICE
+        self.allowance = ON_A_TELEPHONE * windows.is_telephone
         # Windows that share sound are alike whoever speaks, so they are not compared.
         self.are_apart = ((first[:, None] >= past) | (past[:, None] <= first)).astype(np.float32)
         self.cosines = self.vectors @ self.vectors.T * self.are_apart
@@ -56,7 +56,7 @@ class _Sample:
                 centres = np.delete(centres_of(self.vectors, labels), seconds.argmin(), axis=0)
             else:
                 likeness, one, other = self.likest_pair(labels)
-                if likeness < (self.second_voice if len(seconds) == 2 else FURTHER_VOICE):
+                if likeness - self.allowance < (SECOND_VOICE if len(seconds) == 2 else FURTHER_VOICE):
                     break
                 centres = centres_of(self.vectors, numbered(np.where(labels == other, one, labels)))
             labels = nearest(self.vectors, centres)
