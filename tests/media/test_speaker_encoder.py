@@ -108,6 +108,12 @@ def test_a_calm_and_a_furious_speaker_keep_their_difference(spread):
     assert without_effort(windows) is windows
 
 
+def test_steady_speakers_of_different_loudness_keep_their_difference():
+    speakers = np.arange(160) % 4
+    windows = windows_of(speakers, 15.0 * speakers)
+    assert without_effort(windows) is windows
+
+
 def test_a_telephone_is_known_by_its_band(extractors):
     for sound, expected in [(SPEECH, False), (over_a_telephone(SPEECH).astype(np.float32), True)]:
         kept = Spectrogram()

@@ -12,6 +12,7 @@ NOBODY = -1
 AT_A_PAUSE, IN_A_WORD = 0.2, 3.5
 QUIET = 40  # decibels below the speech around it, at which a dip is as good as a pause
 AROUND = 31  # steps
+FRAMES_AT_ONCE = 10_000
 
 
 def scores_by_voice(windows: Windows, voices: np.ndarray, steps: int) -> np.ndarray:
@@ -38,7 +39,8 @@ def speakers_of_steps(scores: np.ndarray, phrases: list[list[int]], frames: Tens
 def _costs_of_change(frames: Tensor, steps: int) -> np.ndarray:
     """People take turns between words, where the sound dips."""
     starts = (np.arange(steps) * FRAMES_A_STEP).astype(int).clip(max=len(frames) - 1)
-    decibels = 10 * np.log10(np.add.reduceat(frames.sum(dim=1).float().numpy(), starts) + 1e-12)
+    power = np.concatenate([some.float().sum(dim=1).numpy() for some in frames.split(FRAMES_AT_ONCE)])
+    decibels = 10 * np.log10(np.add.reduceat(power, starts) + 1e-12)
     dip = maximum_filter1d(decibels, AROUND) - decibels
     return np.interp(dip, [0, QUIET], [IN_A_WORD, AT_A_PAUSE])
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .clustering import likeness_of_two
+from .clustering import likeness_of_two, voices_of
 from .groups import centres_of, k_means, nearest, unit_length, within_groups
 from .windows import Windows
 
 ROUNDS = 5
 HARMLESS_BLUR = 0.06  # by which the voices may become more alike
 # Decibels by which loudness varies within a voice: in steady speech, and where it is raised and lowered.
-USUAL_SPREAD, WIDE_SPREAD = 3.0, 4.5
+USUAL_SPREAD, MOST_STEADY_SPREAD, WIDE_SPREAD = 3.0, 3.5, 4.5
 
 
 def without_effort(windows: Windows) -> Windows:
@@ -22,6 +22,8 @@ def without_effort(windows: Windows) -> Windows:
     vectors, levels = windows.vectors[chosen], loudness[chosen]
     if within_groups(levels, k_means(vectors, 2)).std() < WIDE_SPREAD:
         return windows
+    if within_groups(levels, nearest(vectors, voices_of(windows))).std() < MOST_STEADY_SPREAD:
+        return windows  # three or more steady speakers, each at a distance of their own
     # Either the loud windows are another voice, or they are the same voices raised. The better fit wins.
     starts = [np.zeros(vectors.shape[1], np.float32), _effort(vectors, levels, np.zeros(len(chosen), int))[1]]
     _, effort = min((_fitted(vectors, levels, start) for start in starts), key=lambda fit: fit[0])

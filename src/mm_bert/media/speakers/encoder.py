@@ -1,7 +1,6 @@
 """Resemblyzer's GE2E speaker encoder (Wan and others, 2018): windows of one voice get vectors that lie close."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import batched
 
 import numpy as np
 import torch
@@ -35,23 +34,23 @@ class SpeakerEncoder(nn.Module):
         self, frames: Tensor, windows: np.ndarray, on_batch: Callable[[], object] = lambda: None
     ) -> np.ndarray:
         """A unit vector for each window, which is a first frame and the one past its last."""
-        vectors = [torch.zeros(0, self.linear.out_features)]
-        for some in batched(windows.tolist(), WINDOWS_AT_ONCE, strict=False):
+        vectors = np.zeros((len(windows), self.linear.out_features), np.float32)
+        for at in range(0, len(windows), WINDOWS_AT_ONCE):
             on_batch()
-            parts = [frames[first:past].float() for first, past in some]
+            parts = [frames[first:past].float() for first, past in windows[at : at + WINDOWS_AT_ONCE]]
             # The encoder reads power and not its logarithm, so loudness would pass for a voice.
             levelled = [part * LEVEL / part.sum(dim=1).mean().clamp(min=1e-12) for part in parts]
             states, _ = self.lstm(nn.utils.rnn.pad_sequence(levelled, batch_first=True))
             last_states = states[range(len(parts)), [len(part) - 1 for part in parts]]
-            vectors.append(nn.functional.normalize(self.linear(last_states).relu()))
-        return torch.cat(vectors).numpy()
+            vectors[at : at + len(parts)] = nn.functional.normalize(self.linear(last_states).relu()).numpy()
+        return vectors
 
 
 class Spectrogram:
     """Keeps the mel frames of the sound that passes through it. An hour of them takes 29 MB."""
 
     def __init__(self) -> None:
-        self.parts = [torch.zeros(0, BANDS, dtype=torch.bfloat16)]
+        self.kept = bytearray()  # thousands of small tensors would fragment the heap
 
     def passing(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         waiting = padding = np.zeros(FFT_SIZE // 2, np.float32)
@@ -61,14 +60,14 @@ class Spectrogram:
         self._keep(np.concatenate([waiting, padding]))
 
     def frames(self) -> Tensor:
-        """(frames, BANDS)"""
-        self.parts = [torch.cat(self.parts)]
-        return self.parts[0]
+        """(frames, BANDS), once some sound has passed."""
+        return torch.frombuffer(self.kept, dtype=torch.bfloat16).view(-1, BANDS)
 
     def _keep(self, sound: np.ndarray) -> np.ndarray:
         """Gives back the samples that later frames need."""
         if len(sound) < FFT_SIZE:
             return sound
         slices = torch.from_numpy(sound).unfold(0, FFT_SIZE, HOP) * torch.hann_window(FFT_SIZE)
-        self.parts.append((torch.fft.rfft(slices).abs().square() @ MEL_FILTERS).bfloat16())
+        frames = torch.fft.rfft(slices).abs().square() @ MEL_FILTERS
+        self.kept += frames.bfloat16().view(torch.uint8).numpy().tobytes()
         return sound[len(slices) * HOP :]

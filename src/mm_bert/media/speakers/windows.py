@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from ..speech import STEP, STEP_SECONDS
-from .encoder import HOP, WINDOW, SpeakerEncoder
+from .encoder import BANDS, HOP, WINDOW, SpeakerEncoder
 
 FRAMES_A_STEP = STEP / HOP
 PHRASE_PAUSE = 0.15  # seconds; a phrase is speech with no such pause
@@ -46,7 +46,7 @@ def windows_over(
         spans += [(int(start), int(start) + length) for start in starts]
         seconds += [(past - first) * STEP_SECONDS / len(starts)] * len(starts)
     places = (np.array(spans) * FRAMES_A_STEP).astype(int)
-    spectra = np.array([frames[first:past].float().mean(dim=0).tolist() for first, past in places])
+    spectra = np.fromiter((frames[first:past].float().mean(dim=0).numpy() for first, past in places), (float, BANDS))
     decibels = 10 * np.log10(spectra.mean(axis=1) + 1e-12)
     is_telephone = spectra[:, FIRST_HIGH_BAND:].sum() < NO_HIGHS * spectra.sum()
     return Windows(np.array(spans), encoder(frames, places, on_batch), np.array(seconds), decibels, is_telephone)
