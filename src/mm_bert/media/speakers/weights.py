@@ -27,12 +27,14 @@ PACKAGE, RELEASE = "resemblyzer", "0.1.4"
 CHECKPOINT = "resemblyzer/pretrained.pt"
 SHA256 = "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e"
 # The byte at which each run of float32 tensors starts in that very file, and their names and shapes.
-LAYOUT = {
+LAYOUT: dict[int, dict[str, tuple[int, ...]]] = {
     6_699: {"linear.bias": (256,)},
     7_731: {"linear.weight": (256, 256)},
-    269_883: {"lstm.weight_ih_l0": (1024, 40)}
-    | {f"lstm.weight_{name}": (1024, 256) for name in ("hh_l0", "ih_l1", "hh_l1", "ih_l2", "hh_l2")}
-    | {f"lstm.bias_{name}_l{layer}": (1024,) for layer in range(3) for name in ("ih", "hh")},
+    269_883: {
+        "lstm.weight_ih_l0": (1024, 40),
+        **{f"lstm.weight_{name}": (1024, 256) for name in ("hh_l0", "ih_l1", "hh_l1", "ih_l2", "hh_l2")},
+        **{f"lstm.bias_{name}_l{layer}": (1024,) for layer in range(3) for name in ("ih", "hh")},
+    },
 }
 PATIENCE = 300  # seconds, for 16 MB
 
