@@ -194,8 +194,9 @@ def long_call(data, minutes, file):
 
 
 def peak_while_cutting(file):
-    found = stretches_of(Recording(file), None, EXTRACTOR)
-    return len({each.speaker for each in found}), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    start = time.process_time()
+    speakers = {each.speaker for each in stretches_of(Recording(file), None, EXTRACTOR)}
+    return len(speakers), time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def check_cost(data, scratch):
@@ -208,11 +209,11 @@ def check_cost(data, scratch):
         [result] = predictor([file], speakers=count)
         seconds, core_seconds = np.array([time.perf_counter(), time.process_time()]) - start
         print(f"| {name} | {len(result.utterances)} | {seconds:.1f} | {core_seconds:.1f} |", flush=True)
-    print("\n| Minutes | Speakers found | Peak memory, MB |\n" + "|---" * 3 + "|")
+    print("\n| Minutes, cutting alone | Speakers found | Core-seconds | Peak memory, MB |\n" + "|---" * 4 + "|")
     for minutes in (10, 120):
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-            speakers, peak = pool.submit(peak_while_cutting, long_call(data, minutes, file)).result()
-        print(f"| {minutes} | {speakers} | {peak:.0f} |", flush=True)
+            speakers, seconds, peak = pool.submit(peak_while_cutting, long_call(data, minutes, file)).result()
+        print(f"| {minutes} | {speakers} | {seconds:.1f} | {peak:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
