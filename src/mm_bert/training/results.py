@@ -14,6 +14,7 @@ from ..data.options import LABEL_OPTIONS
 from ..data.seen.clips import SeenClips
 from ..data.seen.marks import fingerprint_of
 from ..data.seen.overlap import overlaps_of
+from ..data.splits import GROUPED_BY_VOICE
 from ..data.wholes import Wholes
 from ..evaluation.metrics import all_metrics, constant_guess, shortfall
 from ..targets.base import Target
@@ -31,7 +32,7 @@ class Audit:
         self.overlaps = overlaps_of(data, seen)
         self.sizes = {split: len(clips) for split, clips in data.items()}
         self.notes = notes_on_splits(data, facts, target, self.overlaps.values())
-        self.notes += [note for note in facts.notes if note == UNKNOWN_SPEAKERS]
+        self.notes += [note for note in facts.notes if note in (UNKNOWN_SPEAKERS, GROUPED_BY_VOICE)]
         self.notes += [] if seen.is_complete else [UNKNOWN_EARLIER_CLIPS]
 
     def results(self, scores: Mapping[str, np.ndarray]) -> dict[str, Any]:
