@@ -48,9 +48,8 @@ def cost(name, data, options):
         mm_bert.predict(*pair, data[options.split])
         seconds[context] = np.array([trained - started, time.perf_counter() - trained])
     for step, with_context, without in zip(("training", "prediction"), seconds[None], seconds[0], strict=True):
-        print(
-            f"{name}, {step}: {with_context:.1f} s with context, {without:.1f} s without: {with_context / without:.2f}x"
-        )
+        ratio = with_context / without
+        print(f"{name}, {step}: {with_context:.1f} s with context, {without:.1f} s without: {ratio:.2f}x")
 
 
 def main():
