@@ -88,3 +88,51 @@ def test_iemocaps_table_loads_as_it_is():
     data = mm_bert.load_dataset(REAL_DATA / "iemocap/clips.csv", features={"audio": REAL_DATA / "iemocap/prosody.csv"})
     turn = next(turn for clip in iter_clips(data["test"]) for turn in clip["unlabelled_turns"])
     assert [len(clips) for clips in data.values()] == [5112, 646, 1622] and turn["audio"].shape == (1, 8)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("created_at", ["1/31/2026 2:05 PM", "1/31/2026 2:06 PM"]),
+        ("utterance_id", ["a_F9", "a_M1"]),
+        ("turn", ["5", ""]),
+    ],
+)
+def test_a_column_that_cannot_order_the_turns_leaves_it_to_the_rows(header, cells, tmp_path):
+    file = table(tmp_path, f"call_id,{header},text", [f"a,{cell},hi" for cell in cells])
+    with pytest.warns(mm_bert.InputWarning, match=f"rows' order is taken.*{header}"):
+        assert column_of(mm_bert.load_clips(file), "turn") == [0, 1]
+    with pytest.raises(mm_bert.InputError, match="must be a number or a time"):
+        mm_bert.load_clips(file, columns={"turn": header})
+
+
+def test_starts_order_the_turns_of_one_recording_and_not_separate_files(tmp_path):
+    rows = ["a,1.wav,9,hi", "a,1.wav,2,ho", "b,2.wav,0.5,hi", "b,3.wav,0.1,ho"]
+    clips = mm_bert.load_clips(table(tmp_path, "call_id,path,start,text", rows), modalities="text")
+    assert column_of(clips, "turn") == [1, 0, 0, 1]
+
+
+def test_a_timestamp_within_a_shared_recording_is_asked_about(tmp_path):
+    file = table(tmp_path, "id,call_id,path,timestamp", ["x,a,1.wav,0", "y,a,1.wav,5"])
+    with pytest.raises(mm_bert.InputError, match="start=timestamp"):
+        mm_bert.load_clips(file)
+
+
+def test_one_long_meeting_can_still_be_split_by_speaker(tmp_path):
+    file = table(tmp_path, "path,start,speaker,text,label", [f"m.wav,{at},p{at % 5},said {at},-1" for at in range(20)])
+    with pytest.warns(mm_bert.InputWarning, match="only 1.*--columns conversation="):
+        assert len(mm_bert.load_dataset(file, modalities="text")) == 1
+    assert len(mm_bert.load_dataset(file, modalities="text", columns={"conversation": ""})) == 3
+
+
+def test_turns_with_no_split_are_not_lost_to_prediction(tmp_path):
+    rows = ["a,one,,", "a,two,1,train", "b,three,1,dev", "b,four,,", "c,five,,"]
+    clips = mm_bert.load_clips(table(tmp_path, "dialogue,text,label,split", rows))
+    assert column_of(clips, "text") == ["one", "two", "three", "four", "five"]
+
+
+def test_a_call_that_is_dealt_out_to_two_files_is_named(tmp_path):
+    for split in ("train", "dev"):
+        (tmp_path / f"{split}.csv").write_text(f"call_id,text,label\nc7,{split} a,1\nc7,{split} b,1")
+    with pytest.warns(mm_bert.InputWarning, match="cut 1 conversations apart"):
+        mm_bert.load_dataset([tmp_path / "train.csv", tmp_path / "dev.csv"])

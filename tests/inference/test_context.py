@@ -137,3 +137,28 @@ def test_a_comparison_can_vary_the_context(backbone, tmp_path):
 def test_context_is_refused_without_conversations(backbone, tmp_path):
     with pytest.raises(mm_bert.InputError, match="context needs conversations"):
         mm_bert.train("demo", tmp_path, backbone=backbone, context=4, **SHORT)
+
+
+def test_an_explanation_also_gives_the_score_in_the_conversation(pair, tmp_path):
+    page, expected = tmp_path / "page.html", Predictor(*pair)(TURNS)[15]
+    for clips in (TURNS, mm_bert.load_dataset(TALKS)["test"]):
+        [later] = mm_bert.explain(*pair, clips, page, ids=[TURNS[15]["id"]])
+        assert_close([later.in_conversation.scores, later.score], [expected.scores, expected.scores_alone])
+        assert "in its conversation" in page.read_text()
+    [first] = mm_bert.explain(*pair, TURNS, page, limit=1)
+    assert first.in_conversation is None and "its conversation" not in page.read_text()
+
+
+def test_damage_and_shuffling_reach_the_unlabelled_turns(pair):
+    report = mm_bert.evaluate_in_detail(*pair, TALKS["test"], reliance=True, robustness=True)
+    without = mm_bert.evaluate(*pair, TALKS["test"], without=["audio"])
+    assert report["robustness"]["missing audio"][-1]["mae"] == pytest.approx(without["mae"], abs=1e-4)
+    assert report["reliance"]["audio"]["mae"] > 1.5 * report["mae"]
+
+
+def test_a_seen_turn_is_left_out_of_the_figures_and_still_is_context(pair):
+    seen = next(row for row in TALKS["train"] if row["label"] is not None)
+    turns = [row | {"audio": seen["audio"]} if index == 2 else row for index, row in enumerate(TURNS[:10])]
+    report = mm_bert.evaluate_in_detail(*pair, turns)
+    assert report["left_out"] == 1
+    assert_close([row["score"] for row in report["predictions"]], mm_bert.predict(*pair, turns)[3:])

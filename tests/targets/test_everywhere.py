@@ -85,8 +85,8 @@ def test_every_way_to_predict_agrees(folder, table, task, cli):
 def test_an_explanation_follows_the_strongest_output(folder, table, tmp_path):
     pair, clips = load_trained(str(folder)), mm_bert.load_clips(table).select([0, 1])
     explanations = mm_bert.explain(*pair, clips, tmp_path / "page.html")
-    for explanation, scores in zip(explanations, mm_bert.predict(*pair, clips), strict=True):
-        assert explanation.score == pytest.approx(scores[explanation.output], abs=1e-4)
+    for explanation, result in zip(explanations, mm_bert.Predictor(*pair)(clips), strict=True):
+        assert explanation.score == pytest.approx(result.scores[explanation.output], abs=1e-4)
         assert f"{pair[0].config.id2label[explanation.output]} without audio" in (tmp_path / "page.html").read_text()
 
 

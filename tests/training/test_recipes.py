@@ -31,7 +31,7 @@ def test_each_recipe_trains(model_name, recipe, backbone, small_demo, tmp_path):
 
 
 def test_the_default_recipe_is_the_defaults():
-    assert split_settings({"recipe": "default"}) == (TrainingArguments(), {"direct_path": True})
+    assert split_settings({"recipe": "default"}) == (TrainingArguments(), {"direct_path": True, "context": None})
 
 
 def test_cm_berts_paper_recipe_is_its_authors():

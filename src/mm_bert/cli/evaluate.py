@@ -24,6 +24,7 @@ from ..files.json_files import to_json
 from ..files.outputs import check_output_file
 from ..files.results import SUFFIXES, is_results_file, write_results
 from ..hub.loading import training_data_of
+from ..inference.feature_checks import check_features
 from ..inference.scoring import ScoringOptions
 from ..targets.base import Target
 from .options import (
@@ -69,6 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
     data, facts = _load_as_trained(load, source, loading_options(arguments, processor), trained_on)
     facts.warn()
     everything = join_splits(data)
+    check_features(processor, everything, arguments.without)
     chosen = choose_clips(processor, everything, arguments.model, arguments.revision, splits=data, asked=asked)
     scoring = ScoringOptions(
         without=arguments.without, allow_unlike_features=arguments.allow_unlike_features, progress=True

@@ -100,7 +100,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
     )
     rows = parser.add_mutually_exclusive_group()
     rows.add_argument("--utterances", action="store_true", help="write a row for each utterance, not for each file")
-    rows.add_argument("--by-speaker", action="store_true", help="give a row for each speaker of each file")
+    rows.add_argument("--by-speaker", action="store_true", help="give a row for each speaker of a conversation")
     add_speaker_count(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace that file if an earlier run wrote it")
     parser.add_argument(

@@ -26,9 +26,11 @@ def run(arguments: argparse.Namespace) -> None:
     )
     has_recordings = any(type(job) is RecordingJob for job in jobs)
     if not has_recordings and (options.get("channel") == "each" or arguments.reads):
-        raise InputError("--channel each and --language have no effect without recordings. Leave them out.")
+        raise InputError(
+            "--channel each and --language have no effect without recordings, or on a table of turns. Leave them out."
+        )
     if not has_recordings and arguments.speakers:
-        raise InputError("--speakers has no effect without recordings. Leave it out.")
+        raise InputError("--speakers has no effect without recordings, or on a table of turns. Leave it out.")
 
     with journal_for(arguments.output) if arguments.output else nullcontext() as journal:
         runner = JobRunner(
@@ -52,7 +54,9 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("There is nothing to score. Give a recording, a folder, a data file, or --text.")
     check_speaker_count(arguments.speakers)
     if arguments.text and arguments.by_speaker:
-        raise InputError("--by-speaker needs recordings or subtitles, and --text has no speaker. Leave one out.")
+        raise InputError(
+            "--by-speaker needs recordings, subtitles or conversations, and --text has no speaker. Leave one out."
+        )
     if not arguments.inputs:
         refuse_data_options(arguments, "--text", allowed=["skip_failed"])
     if arguments.output and arguments.json:

@@ -67,7 +67,8 @@ def _print_each_speaker(speakers: Sequence[Speaker]) -> None:
     for speaker in speakers:
         print(" ", _line(speaker.prediction, f"{speaker.title}: {speaker.summary}"))
         if worst := speaker.worst:
-            print("     ", printable(f"worst at {clock(worst.start or 0)}: {worst.text or '(no words)'}"))
+            when = "" if worst.start is None else f" at {clock(worst.start)}"
+            print("     ", printable(f"worst{when}: {worst.text or '(no words)'}"))
 
 
 def _print_warnings(result: Prediction) -> None:

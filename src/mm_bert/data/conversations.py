@@ -1,7 +1,7 @@
 """Where each clip stands in its conversation, and the unlabelled turns that a labelled clip carries."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..errors import InputError
@@ -58,12 +58,19 @@ def labelled_turns(clips: Clips) -> Clips:
     """Of clips that a program holds, the labelled ones carry a conversation's others, as a loaded dataset's do."""
     if not has_unlabelled_turns(clips):
         return clips
-    labels = labels_of(clips)
-    rows = [{**clip, "label": label} for clip, label in zip(iter_clips(clips), labels, strict=True)]
-    places = list(map(place_of, rows))
-    for host, earlier in unlabelled_before(places, labels).items():
-        rows[host][UNLABELLED_TURNS] = [rows[index] for index in earlier]
-    return [row for row, place in zip(rows, places, strict=True) if not (place and is_missing(row["label"]))] or clips
+    pairs = enumerate(zip(column_of(clips, "conversation"), labels_of(clips), strict=True))
+    unlabelled = [index for index, (name, label) in pairs if as_text(name) and is_missing(label)]
+    return with_only_context(clips, unlabelled) or clips
+
+
+def with_only_context(clips: Clips, indices: Collection[int]) -> list[Clip]:
+    """The other clips, which carry those at `indices` as earlier turns."""
+    rows = [{**clip, "label": label} for clip, label in zip(iter_clips(clips), labels_of(clips), strict=True)]
+    unscored = set(indices)
+    marks = [None if index in unscored else 1.0 for index in range(len(rows))]
+    for host, earlier in unlabelled_before(list(map(place_of, rows)), marks).items():
+        rows[host][UNLABELLED_TURNS] = [*all_turns([rows[index] for index in earlier]), *carried_turns(rows[host])]
+    return [row for index, row in enumerate(rows) if index not in unscored]
 
 
 def has_unlabelled_turns(clips: Clips) -> bool:

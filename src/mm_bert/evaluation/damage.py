@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data.access import Clips, ClipView, column_of, readable, take
+from ..data.corpus import UNLABELLED_TURNS
 from ..processing.alignment import words_of
 from ..processing.features import as_rows, present
 from ..processing.processor import Clip, MMBertProcessor
@@ -24,10 +25,12 @@ class Damaged(ClipView):
         return len(self.clips)
 
     def __getitems__(self, indices: Sequence[int]) -> list[Clip]:
-        return [
-            {**clip, **self.damage(clip, self.level, np.random.default_rng(index))}
-            for index, clip in zip(indices, take(self.clips, indices), strict=True)
-        ]
+        return [self._damaged(clip, [index]) for index, clip in zip(indices, take(self.clips, indices), strict=True)]
+
+    def _damaged(self, clip: Clip, seed: list[int]) -> Clip:
+        turns = enumerate(clip.get(UNLABELLED_TURNS) or (), start=1)
+        carried = {UNLABELLED_TURNS: [self._damaged(turn, [*seed, number]) for number, turn in turns]}
+        return {**clip, **self.damage(clip, self.level, np.random.default_rng(seed)), **carried}
 
 
 def damages(processor: MMBertProcessor, modalities: Sequence[str], clips: Clips) -> dict[str, Damage]:

@@ -36,7 +36,8 @@ class Shuffled(ClipView):
     def _recombined(self, own: Clip, donor: Clip) -> dict[str, Any]:
         speaker = donor if self.modality == "text" else own
         clip = {key: speaker.get(key) for key in ("text", "words", "word_times")}
-        clip |= {key: own.get(key) for key in (*TURN_COLUMNS, UNLABELLED_TURNS)}
+        clip |= {key: own.get(key) for key in TURN_COLUMNS}
+        clip[UNLABELLED_TURNS] = [self._recombined(turn, donor) for turn in own.get(UNLABELLED_TURNS) or ()]
         for name in self.row_kinds:
             source = donor if name == self.modality else own
             clip |= {key: source.get(key) for key in (name, f"{name}_times")}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.access import Clips, Splits, column_of, iter_clips, subset
+from ..data.conversations import with_only_context
 from ..data.facts import recorded_facts
 from ..data.seen.clips import LEARNT_FROM, SeenClips, with_their_groups
 from ..data.seen.marks import fingerprint_of, marks_of
@@ -100,5 +101,11 @@ def _without_seen(
         messages.append("The model started from one that did not know its own clips, so those cannot be left out.")
     for message in messages:
         warnings.warn(message, InputWarning, stacklevel=4)
-    chosen = positions if keeps_seen else unseen
-    return ChosenClips(subset(clips, chosen.tolist()), len(positions) - len(chosen))
+    if keeps_seen or not count:
+        return ChosenClips(subset(clips, positions.tolist()), 0)
+    names = column_of(clips, "conversation")
+    scored = {names[index] for index in unseen} - {None}
+    # A seen turn is not scored, but the later ones still follow it, as they do in prediction.
+    heard = np.array([index for index in positions if not is_seen[index] or names[index] in scored])
+    chosen, context = subset(clips, heard.tolist()), np.flatnonzero(is_seen[heard]).tolist()
+    return ChosenClips(with_only_context(chosen, context) if context else chosen, count)

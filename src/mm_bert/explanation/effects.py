@@ -37,6 +37,8 @@ class Explanation:
     shifts: np.ndarray | None = None  # CHFN and MAG-BERT: each word's shift, over its own length
     # CM-BERT: (words, words), as scored and without each modality.
     word_attention: dict[str, np.ndarray] = field(default_factory=dict)
+    # The result after its conversation's earlier turns, if they change it. All of the above is of the clip alone.
+    in_conversation: Prediction | None = None
 
     @property
     def word_weights(self) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """`explain`: one self-contained page, with no script and nothing to fetch."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -9,17 +10,19 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..data.access import Clips, ids_of, readable, take
+from ..data.access import Clips, column_of, ids_of, readable, take
 from ..data.facts import recorded_facts
 from ..display.formatting import clock
-from ..errors import InputError, name_some
+from ..errors import InputError, InputWarning, name_some
 from ..files.outputs import check_output_file, replacing
+from ..files.typed_values import as_text
 from ..inference.feature_checks import check_features
 from ..inference.inputs import as_input, is_one_input
 from ..inference.modes import evaluating
+from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
+from ..inference.scoring import score_clips
 from ..inference.speakers import check_speaker_count
-from ..inference.subtitles import names_subtitles
 from ..inference.unlike_features import FeatureWatch
 from ..libraries.threads import turn_on
 from ..models.modeling import MMBertPreTrainedModel
@@ -54,8 +57,7 @@ def explain(
     if limit < 1:
         raise InputError(f"limit must be at least 1, not {limit}.")
     check_speaker_count(speakers)
-    are_subtitles = names_subtitles(inputs)
-    single = as_input(inputs, processor.feature_columns) if is_one_input(inputs) and not are_subtitles else {}
+    single = as_input(inputs, processor.feature_columns) if is_one_input(inputs) else {}
     if ids and is_one_input(inputs):
         raise InputError("Ids have no effect on a recording or a single clip. Leave them out.")
     if speakers and "recording" not in single:
@@ -63,13 +65,16 @@ def explain(
     if output is not None:
         check_output_file(Path(output), [Path(output).suffix.lower()], is_our_page, overwrite=True)
     predictor = Predictor(model, processor)
-    if are_subtitles:
-        timeline, clips, sounds = of_subtitles(predictor, inputs, limit)
+    if "subtitles" in single:
+        timeline, clips, as_turns, sounds = of_subtitles(predictor, single["subtitles"], limit)
     elif "recording" in single:
         given = {**single, "speakers": speakers}
-        timeline, clips, sounds = of_recording(predictor, given, limit, allow_unlike_features)
+        timeline, clips, as_turns, sounds = of_recording(predictor, given, limit, allow_unlike_features)
     else:
-        timeline, clips, sounds = None, [dict(single)] if single else _chosen(processor, inputs, ids, limit), {}
+        every_clip = readable([single] if single else inputs)
+        chosen = [0] if single else _chosen(processor, inputs, ids, limit)
+        timeline, clips, sounds = None, list(map(dict, take(every_clip, chosen))), {}
+        as_turns = _in_their_conversations(predictor, every_clip, chosen) if model.config.context else []
     if timeline and isinstance(model, TextClassifier):  # it has lanes to show, but no voice or face to explain
         clips = []
     if clips and not allow_unlike_features:
@@ -78,6 +83,8 @@ def explain(
         watch.finish()
     with evaluating(model), turn_on(model.device):
         explanations = [explain_clip(model, processor, clip) for clip in clips]
+    for explanation, turn in zip(explanations, as_turns, strict=False):
+        explanation.in_conversation = turn if _is_moved_by_context(turn) else None
     if output is not None:
         facts = recorded_facts(inputs)
         page = (
@@ -86,7 +93,6 @@ def explain(
             .render(
                 model=model.config.title if processor.feature_dims else "a text-only model",
                 synthetic=facts and facts.synthetic,
-                has_context=model.config.context,
                 word_aligned=processor.word_aligned,
                 explanations=explanations,
                 timeline=timeline,
@@ -105,13 +111,30 @@ def is_our_page(file: Path) -> bool:
         return re.match(PAGE_SIGNATURE, handle.read(2**16)) is not None
 
 
-def _chosen(processor: MMBertProcessor, clips: Clips, ids: Sequence[str], limit: int) -> list[dict[str, Any]]:
+def _chosen(processor: MMBertProcessor, clips: Clips, ids: Sequence[str], limit: int) -> list[int]:
     check_features(processor, clips)
     positions = {clip_id: position for position, clip_id in enumerate(ids_of(clips))}
     if unknown := [clip_id for clip_id in ids if clip_id not in positions]:
         raise InputError(f"The data has no clips {name_some(unknown)}. Its ids are like {name_some(list(positions))}.")
-    chosen = [positions[clip_id] for clip_id in ids] or range(min(limit, len(clips)))
-    return list(map(dict, take(readable(clips), chosen)))
+    return [positions[clip_id] for clip_id in ids] or list(range(min(limit, len(clips))))
+
+
+def _in_their_conversations(predictor: Predictor, clips: Clips, chosen: Sequence[int]) -> list[Prediction]:
+    """The chosen clips' results. No other conversation is scored."""
+    names = list(map(as_text, column_of(clips, "conversation")))
+    wanted = {names[index] for index in chosen} - {""}
+    indices = sorted({*chosen, *(index for index, name in enumerate(names) if name in wanted)})
+    model, processor, turns = predictor.model, predictor.processor, take(clips, indices)
+    without = [name for name in processor.feature_dims if not any(name in turn for turn in turns)]
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # each explained clip gives its own
+        scored = score_clips(model, processor, turns, without=without, allow_unlike_features=True)
+    return [scored[indices.index(index)] for index in chosen]
+
+
+def _is_moved_by_context(turn: Prediction) -> bool:
+    return (
+        turn.scores is not None and turn.scores_alone is not None and not np.allclose(turn.scores, turn.scores_alone)
+    )
 
 
 def templates(*folders: Path) -> jinja2.Environment:

@@ -1,7 +1,7 @@
 """Scores a recording or subtitles for `explain`, and picks the utterances to explain."""
 
 from collections.abc import Mapping
-from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
@@ -9,13 +9,13 @@ from ..inference.context import Conversations
 from ..inference.feature_checks import require_extractors
 from ..inference.prediction import Prediction
 from ..inference.predictor import Predictor
-from ..inference.subtitles import score_subtitles
 from ..inference.watcher import UNWATCHED
 
 
 class Timeline(NamedTuple):
     whole: Prediction
     clips: list[dict[str, Any]]  # of the strongest utterances
+    utterances: list[Prediction]  # those clips' results
     sounds: dict[str | None, str | None]  # each speaker's worst moment, as a data URL
 
 
@@ -24,21 +24,20 @@ def of_recording(predictor: Predictor, given: Mapping[str, Any], limit: int, all
     scorer = predictor.recording_scorer
     stretches = scorer.stretches(given)
     whole = scorer.score(stretches, given, UNWATCHED, Conversations(), allow_unlike_features=allow_unlike_features)
-    clips = [
-        scorer.clip(stretches[index], given) | {"id": _name_of(whole.utterances[index])}
-        for index in _strongest(whole, limit, given["recording"])
-    ]
+    chosen = {index: whole.utterances[index] for index in _strongest(whole, limit, given["recording"])}
+    clips = [scorer.clip(stretches[index], given) | {"id": _name_of(each)} for index, each in chosen.items()]
     from .excerpts import as_data_url  # it needs the media extra
 
     recordings = {id(each): stretch.recording for each, stretch in zip(whole.utterances, stretches, strict=True)}
     moments = filter(None, (speaker.worst for speaker in whole.speakers))
-    return Timeline(whole, clips, {each.speaker: as_data_url(recordings[id(each)]) for each in moments})
+    sounds = {each.speaker: as_data_url(recordings[id(each)]) for each in moments}
+    return Timeline(whole, clips, list(chosen.values()), sounds)
 
 
-def of_subtitles(predictor: Predictor, file: str | PathLike[str], limit: int) -> Timeline:
-    whole = score_subtitles(predictor, file)
+def of_subtitles(predictor: Predictor, file: Path, limit: int) -> Timeline:
+    [whole] = predictor(file)
     chosen = [whole.utterances[index] for index in _strongest(whole, limit, file)]
-    return Timeline(whole, [{"id": _name_of(each), "text": each.text} for each in chosen], {})
+    return Timeline(whole, [{"id": _name_of(each), "text": each.text} for each in chosen], chosen, {})
 
 
 def _strongest(whole: Prediction, limit: int, source: object) -> list[int]:

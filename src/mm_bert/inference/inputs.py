@@ -20,6 +20,7 @@ from ..media.recording import RECORDING_KEYS, Recording, held_source, is_media_f
 from ..processing.features import MODALITIES
 from ..processing.named_features import feature_rows
 from ..processing.processor import Clip
+from .subtitles import names_subtitles
 
 DATA_FILE = re.compile(r".*\.(csv|tsv|txt|xlsx?|ods|jsonl?|parquet|pkl|pickle|csd|npy)", re.IGNORECASE)
 FOLDER = re.compile(r"(\.{0,2}/|~/|[A-Za-z]:\\)\S+|\S+/")
@@ -102,13 +103,15 @@ def _is_recording_column(feature: Any) -> bool:
 
 
 def as_input(given: object, feature_columns: Mapping[str, list[str]]) -> Mapping[str, Any]:
-    """A clip as it is, or a dict with a `recording`, and any features that came with it."""
+    """A clip as it is, or a dict with `subtitles`, or one with a `recording` and any features that came with it."""
     if isinstance(given, str | PathLike):
         given = _text_or_path(given)
     if not isinstance(given, Mapping):
         raise InputError(WHAT_AN_INPUT_IS)
-    if isinstance(given.get("recording"), Recording):
+    if isinstance(given.get("recording"), Recording) or isinstance(given.get("subtitles"), Path):
         return given
+    if given.keys() <= {"id", "path"} and names_subtitles(given.get("path")):
+        return {"id": given.get("id"), "subtitles": Path(given["path"]).expanduser()}
     if any(map(_holds_recording, given.values())):  # a row of a dataset with an `Audio` column
         [given] = table_rows([given], feature_columns)
     _refuse_unknown_keys(given, feature_columns)
@@ -153,6 +156,8 @@ def _with_gathered_columns(given: Mapping[str, Any], feature_columns: Mapping[st
 
 
 def _text_or_path(given: str | PathLike) -> dict[str, Any]:
+    if names_subtitles(given):
+        return {"path": given}
     name = os.fspath(given)
     is_folder = os.path.isdir(os.path.expanduser(name)) and name.strip(".")  # noqa: PTH111, PTH112 (Path's raise on long text)
     if is_folder or DATA_FILE.fullmatch(name) or (FOLDER.fullmatch(name) and not is_media_file(name)):

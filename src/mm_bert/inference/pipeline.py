@@ -16,7 +16,6 @@ from .inputs import is_one_input, table_rows
 from .prediction import Prediction
 from .predictor import Predictor
 from .speakers import check_speaker_count
-from .subtitles import names_subtitles, score_subtitles
 
 TASK = "multimodal-sentiment"
 
@@ -78,14 +77,7 @@ class MultimodalSentimentPipeline(Shareable, Pipeline):
         return inputs
 
     def _forward(self, inputs: Any, **options: Any) -> list[Prediction]:
-        listed = [inputs] if is_one_input(inputs) else inputs
-        if not isinstance(listed, list | tuple) or not any(map(names_subtitles, listed)):
-            return self.predictor(inputs, **options)
-        others = iter(self.predictor([each for each in listed if not names_subtitles(each)], **options))
-        return [
-            score_subtitles(self.predictor, each, **options) if names_subtitles(each) else next(others)
-            for each in listed
-        ]
+        return self.predictor(inputs, **options)
 
     def postprocess(self, predictions: list[Prediction]) -> list[dict[str, Any]]:
         return [each.to_dict() for each in predictions]

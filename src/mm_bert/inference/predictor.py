@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import batched
 from os import PathLike
 from threading import Lock
@@ -25,6 +26,7 @@ from .inputs import as_inputs, is_one_input
 from .prediction import Prediction, whole_of
 from .scoring import ModelRunner, ScoringOptions, score_clips
 from .speakers import check_speaker_count
+from .subtitles import score_subtitles
 from .watcher import UNWATCHED, Watcher
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class Predictor:
     """Scores clips and recordings. Threads may share one.
 
     An input is a clip (a dict in the clip schema, or just its text) or a recording (a path, or a dict with `path`,
-    with `bytes`, or with `raw` and `sampling_rate`).
+    with `bytes`, or with `raw` and `sampling_rate`). A file of subtitles is a recording that has only words.
     """
 
     def __init__(
@@ -74,7 +76,9 @@ class Predictor:
         without = list(options.get("without", ()))
         needed = set(self.processor.feature_dims) - set(without)
         inputs = [_without_idle_recording(each, needed) for each in inputs]
-        clips = {index: each for index, each in enumerate(inputs) if "recording" not in each}
+        clips = {
+            index: each for index, each in enumerate(inputs) if each.keys().isdisjoint({"recording", "subtitles"})
+        }
         # A clip that lacks a modality is scored among others, so it is scored alone too.
         missing = [name for name in MODALITIES if name in needed and not any(name in clip for clip in clips.values())]
         if clips and missing:
@@ -89,7 +93,9 @@ class Predictor:
         def of_recording(index: int, conversations: Conversations | None = None) -> Prediction:
             return self.score_recording({**inputs[index], "speakers": speakers}, UNWATCHED, conversations, **options)
 
-        results: dict[int, Prediction] = {}
+        results = {
+            index: self._of_subtitles(each, options) for index, each in enumerate(inputs) if "subtitles" in each
+        }
         for index in self._turns_beside_recordings(inputs):
             results |= of_clips([index]) if index in clips else {index: of_recording(index, conversations)}
         results |= of_clips([index for index in clips if index not in results])
@@ -97,6 +103,10 @@ class Predictor:
         heard = list(map_on_threads(of_recording, others, self.model.device, takes_turns=False))
         results |= zip(others, heard, strict=True)
         return [results[index] for index in range(len(inputs))]
+
+    def _of_subtitles(self, given: Clip, options: ScoringOptions) -> Prediction:
+        whole = score_subtitles(given["subtitles"], partial(self, **options), self.model.config.target)
+        return replace(whole, id=given.get("id"))
 
     def _turns_beside_recordings(self, inputs: list[Clip]) -> list[int]:
         """A recording is heard by itself, so a conversation that has one is scored a turn at a time, in this order."""

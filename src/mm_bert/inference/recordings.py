@@ -53,6 +53,30 @@ class RecordingScorer:
         conversations: Conversations,
         **options: Unpack[ScoringOptions],
     ) -> Prediction:
+        return self._whole(self._utterances(stretches, given, watcher, conversations, options), stretches, given)
+
+    def score_channels(self, given: Clip, count: int, **options: Unpack[ScoringOptions]) -> list[Prediction]:
+        """A result for each side of a call. Each utterance is scored after all that either side began before it."""
+        sides = [{**given, "recording": replace(given["recording"], channel=number)} for number in range(count)]
+        pairs = [(self.stretches(side), side) for side in sides]
+        if any(own == [Stretch(side["recording"])] for own, side in pairs):  # sides that are not cut have no order
+            return [self.score(own, side, UNWATCHED, Conversations(), **options) for own, side in pairs]
+        turns = [each._replace(speaker=str(each.recording.channel)) for own, _ in pairs for each in own]
+        turns.sort(key=lambda each: each.recording.start)
+        scored = self._utterances(turns, given, UNWATCHED, Conversations(), options)
+        return [
+            self._whole([replace(each, speaker=None) for each in scored if each.speaker == str(number)], *pair)
+            for number, pair in enumerate(pairs)
+        ]
+
+    def _utterances(
+        self,
+        stretches: list[Stretch],
+        given: Clip,
+        watcher: Watcher,
+        conversations: Conversations,
+        options: ScoringOptions,
+    ) -> list[Prediction]:
         is_hidden = None if options.pop("progress", False) and len(stretches) > 1 else True
         make_clip = partial(self.clip, given=given, without=options.get("without", ()))
         utterances: list[Prediction] = []
@@ -67,6 +91,9 @@ class RecordingScorer:
                 scored = score_clips(self.model, self.processor, clips, None, conversations, **options)
                 utterances += [self._utterance(*pair, given) for pair in zip(clips, scored, strict=True)]
                 watcher.on_scored(clips)
+        return utterances
+
+    def _whole(self, utterances: list[Prediction], stretches: list[Stretch], given: Clip) -> Prediction:
         if stretches == [Stretch(given["recording"])]:  # such as one side of a short call, which is half silence
             spans = self.extractor.find_speech(sound_blocks(given["recording"]))
             utterances[0].talk_time = sum(end - start for start, end in spans)

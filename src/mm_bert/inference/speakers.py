@@ -28,9 +28,11 @@ class Speaker:
         return self.name or "Unnamed speaker"
 
     @property
-    def talk_time(self) -> float:
-        """In seconds. Where their own utterances overlap, the time counts once."""
+    def talk_time(self) -> float | None:
+        """In seconds, if their turns have times. Where their own utterances overlap, the time counts once."""
         utterances = self.prediction.utterances
+        if any(each.start is None for each in utterances):
+            return None
         if len(utterances) == 1 and utterances[0].talk_time is not None:
             return round(utterances[0].talk_time, 3)
         seconds, covered = 0.0, -math.inf
@@ -64,7 +66,11 @@ class Speaker:
     def summary(self) -> str:
         """The talk time, the share of negative speech and the change, in a few words."""
         seconds, share, change = self.talk_time, self.negative_share, self.change
-        parts = [f"talks for {f'{seconds:.1f} s' if seconds < 60 else clock(seconds)}"]
+        if seconds is None:
+            count = len(self.prediction.utterances)
+            parts = [f"talks for {count} turn{'s' * (count != 1)}"]
+        else:
+            parts = [f"talks for {f'{seconds:.1f} s' if seconds < 60 else clock(seconds)}"]
         parts += [] if share is None else [f"{share:.0%} of it negative"]
         parts += [] if change is None else [f"a change of {change:+z.2f} from the first third to the last"]
         return ", ".join(parts)
@@ -91,7 +97,7 @@ class Speaker:
 
 
 def weights_of(utterances: list[Prediction]) -> np.ndarray:
-    """Their durations. Times are rounded, so all may last no time, and then they weigh the same."""
+    """Their durations. If they have no times, or all are rounded to none, they weigh the same."""
     seconds = np.array([(each.end or 0) - (each.start or 0) for each in utterances])
     return seconds if seconds.any() else np.ones(len(seconds))
 

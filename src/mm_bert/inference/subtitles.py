@@ -1,5 +1,6 @@
 """Scores subtitles or Whisper's segments as a recording that has only words."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -7,8 +8,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..media.subtitles import SEGMENT_SUFFIXES, SUBTITLE_SUFFIXES, holds_segments, read_cues
+from ..targets.base import Target
 from .prediction import Prediction, whole_of
-from .predictor import Predictor
 
 
 def names_subtitles(given: object) -> bool:
@@ -20,15 +21,16 @@ def names_subtitles(given: object) -> bool:
     return name.endswith(SUBTITLE_SUFFIXES)
 
 
-def score_subtitles(predictor: Predictor, name: str | PathLike[str], **options: Any) -> Prediction:
-    """Each cue is an utterance. The options are the predictor's."""
-    if not (file := Path(name).expanduser()).is_file():
+def score_subtitles(
+    file: Path, score: Callable[[list[dict[str, Any]]], list[Prediction]], target: Target
+) -> Prediction:
+    """Each cue is an utterance."""
+    if not file.is_file():
         raise InputError(f"There is no file {file}.")
     cues = read_cues(file)
     turns = [
         {"id": f"{file.name} at {cue.start:g} s", "text": cue.text, "conversation": file.name, "speaker": cue.speaker}
         for cue in cues
     ]
-    scored = predictor(turns, **options)
-    utterances = [replace(each, id=None, **cue._asdict()) for each, cue in zip(scored, cues, strict=True)]
-    return whole_of(utterances, predictor.model.config.target)
+    utterances = [replace(each, id=None, **cue._asdict()) for each, cue in zip(score(turns), cues, strict=True)]
+    return whole_of(utterances, target)

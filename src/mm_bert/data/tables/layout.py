@@ -96,8 +96,11 @@ def _drop_idle_turn_roles(name: str, table: Table, roles: dict[str, int], named:
         if len(set(names)) == len(names) or roles["conversation"] in (roles.get("text"), roles.get("label")):
             del roles["conversation"]
     if "conversation" in roles:
-        if "turn" in roles and not named.get("turn") and not any(map(str.isdigit, "".join(cells("turn")))):
-            del roles["turn"]
+        if "turn" in roles and not named.get("turn"):
+            # Where rows share a recording, a timestamp may be their start, which the user must be asked about.
+            paths = cells("path") if "path" in roles and "start" not in {*roles, *named} else []
+            if len(set(paths)) < len(paths) or not any(map(str.isdigit, "".join(cells("turn")))):
+                del roles["turn"]
         return
     if named.get("turn"):
         raise InputError(f"Naming the column for the turn has no effect: {name} has no column for the conversation.")
@@ -108,7 +111,7 @@ def _drop_idle_turn_roles(name: str, table: Table, roles: dict[str, int], named:
 
 def _is_free(role: str, header: str, named: Mapping[str, str]) -> bool:
     """Whether the user has named neither another column for the role, nor another role for the column."""
-    return role not in named and header not in named.values()
+    return role not in named and (not header or header not in named.values())
 
 
 def _expanded(header: Sequence[str], names: Sequence[str]) -> list[str]:

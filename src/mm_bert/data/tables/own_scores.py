@@ -9,6 +9,7 @@ from .table_files import Table
 
 REMARKS = {"missing", "warnings", "problem"}  # `predict` writes these after the scores
 PRINTED_PARTS = {"probabilities", "utterances"}  # beside these, `label` is the guess that `predict` printed
+OF_A_SPEAKER = re.compile(r"talktime|negativeshare|change|worst.*")  # the figures of --by-speaker
 LABEL_WORDS = {*HEADERS["label"], "rating", "stars", "truth", "true", "gold", "human", "correct", "annotation"}
 COMPUTED = re.compile(r"-?\d+[.,]\d{5,}")  # nobody types so many decimals
 
@@ -17,16 +18,20 @@ def set_own_columns_aside(table: Table, name: str) -> None:
     """They are then used only where the user names them. It goes by the headers, which outlast a spreadsheet."""
     header = {plain(each): each for each in table.header}
     scores = [each for each in table.header if words_in(each)[:1] == ["score"]]
-    is_printed = not PRINTED_PARTS.isdisjoint(header) and bool(header.keys() & {"score", "labels", "scores"})
+    has_parts = not PRINTED_PARTS.isdisjoint(header) or header.keys() >= {"talktime", "worst"}
+    is_printed = has_parts and bool(header.keys() & {"score", "labels", "scores"})
     guesses = [header[key] for key in ("label", "labels") if is_printed and key in header]
-    others = [each for each in table.header if each not in [*scores, *guesses] and _may_be_labels(each)]
     has_remarks = len(REMARKS & header.keys()) > 1
+    is_by_speaker = (is_printed or has_remarks) and header.keys() >= {"speaker", "talktime"}
+    figures = [each for key, each in header.items() if is_by_speaker and OF_A_SPEAKER.fullmatch(key)]
+    others = [each for each in table.header if each not in [*scores, *guesses, *figures] and _may_be_labels(each)]
     if not is_printed and not (scores and (has_remarks or "prediction" in header or _are_guesses(table, scores))):
         return
     if not (is_printed or has_remarks or others or "prediction" in header):  # they are the only labels, so are meant
         return
 
-    table.reserved |= {*scores, *guesses, *(header[key] for key in (*REMARKS, "prediction") if key in header)}
+    table.reserved |= {*scores, *guesses, *figures}
+    table.reserved |= {header[key] for key in (*REMARKS, "prediction") if key in header}
     guess = repr((guesses or scores or ["scores"])[0])
     likely = others or [each for each in table.header[::-1] if each not in table.reserved]
     table.label_doubt = (
@@ -40,8 +45,8 @@ def set_own_columns_aside(table: Table, name: str) -> None:
             f"{name} has the labels that a model was scored against in {others[0]!r}, and others in {others[1]!r}. "
             f"Choose with --columns 'label={others[0]}' or --columns 'label={others[1]}'."
         )
-    if has_remarks and "id" in header:
-        _name_utterances(table, header)
+    if (has_remarks or is_printed) and "id" in header:
+        _name_parts(table, header, is_by_speaker)
 
 
 def _may_be_labels(header: str) -> bool:
@@ -56,17 +61,22 @@ def _are_guesses(table: Table, scores: Sequence[str]) -> bool:
     return is_computed or {"id", "transcript"} <= set(map(plain, table.header[:3]))
 
 
-def _name_utterances(table: Table, header: dict[str, str]) -> None:
-    """With --utterances or --channel each, several rows have the id of one recording. That becomes their group."""
-    index = table.header.index(header["id"])
-    if "speaker" in header and "start" in header:
+def _name_parts(table: Table, header: dict[str, str], is_by_speaker: bool) -> None:
+    """With --utterances, --by-speaker or --channel each, several rows have one recording's id. That is their group."""
+    index, are_turns = table.header.index(header["id"]), not is_by_speaker and header.keys() >= {"speaker", "start"}
+    if are_turns or is_by_speaker:
         table.reserved.add(header["speaker"])  # it holds within one recording, and is often empty
+    if is_by_speaker:
+        table.usual_roles["conversation"] = ""  # a row is all that somebody said, and no turn
     if len({as_text(cells[index]) for _, cells in table.rows}) == len(table.rows):
         return
-    parts = [index, *(table.header.index(header[key]) for key in ("start", "channel") if key in header)]
+    keys = ("speaker" if is_by_speaker else "start", "channel")
+    parts = [index, *(table.header.index(header[key]) for key in keys if key in header)]
     table.header = [*table.header, "utterance id"]
     table.rows = [
         (place, [*cells, "@".join(filter(None, (as_text(cells[each]) for each in parts)))])
         for place, cells in table.rows
     ]
     table.usual_roles |= {"id": "utterance id", "group": header["id"]}
+    if are_turns:
+        table.usual_roles["conversation"] = header["id"]

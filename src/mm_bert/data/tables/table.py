@@ -68,7 +68,7 @@ def read_clips(table: Table, path: Path, options: ReadOptions, keeps_times: bool
         for row, clip in zip(rows, corpus.clips, strict=True):
             clip.keys = [as_text(row.all_cells[key])]
 
-    add_turns(corpus, rows, table.conversation)
+    add_turns(corpus, rows, table.conversation, options.columns)
     _add_recordings(corpus, rows, path, layout, options)
     for row in rows:
         corpus.files += [

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import batched, groupby
 from typing import NamedTuple
@@ -17,7 +16,6 @@ from ..feature_checks import require_extractors
 from ..prediction import Prediction
 from ..predictor import Predictor
 from ..scoring import ScoringOptions
-from ..subtitles import score_subtitles
 from .sources import RecordingJob
 
 FILES_AT_ONCE = 16
@@ -25,7 +23,7 @@ LONG_FILE = 120  # seconds; such a file's own utterances keep the cores busy
 
 
 class Outcome(NamedTuple):
-    prediction: Prediction
+    predictions: list[Prediction]  # one, or one for each channel
     error: InputError | None = None
 
 
@@ -48,8 +46,11 @@ def score_recordings(
             return duration_of(job.recording) > LONG_FILE
         return False
 
-    def score(job: RecordingJob) -> Prediction:
-        return predictor([job.as_input()], speakers=speakers, **options)[0]
+    def score(job: RecordingJob) -> list[Prediction]:
+        if job.channels:
+            given = job.as_input() | {"speakers": speakers}
+            return predictor.recording_scorer.score_channels(given, job.channels, **options)
+        return predictor([job.as_input()], speakers=speakers, **options)
 
     for are_long, run in groupby(jobs, is_long):
         for some in batched(run, 1 if are_long else FILES_AT_ONCE, strict=False):
@@ -59,18 +60,18 @@ def score_recordings(
 def score_subtitle_files(
     predictor: Predictor, jobs: Sequence[RecordingJob], options: ScoringOptions
 ) -> Iterator[Outcome]:
-    def score(job: RecordingJob) -> Prediction:
-        return replace(score_subtitles(predictor, str(job.recording), **options), id=job.id)
+    def score(job: RecordingJob) -> list[Prediction]:
+        return predictor({"id": job.id, "subtitles": job.recording.file}, **options)
 
     return map(partial(_attempt, predictor, score), jobs)
 
 
-def _attempt(predictor: Predictor, score: Callable[[RecordingJob], Prediction], job: RecordingJob) -> Outcome:
+def _attempt(predictor: Predictor, score: Callable[[RecordingJob], list[Prediction]], job: RecordingJob) -> Outcome:
     try:
         return Outcome(score(job))
     except InputError as error:
         target = predictor.model.config.target
-        return Outcome(Prediction(target, None, job.id, reason=str(error), channel=job.recording.channel), error)
+        return Outcome([Prediction(target, None, job.id, reason=str(error), channel=job.recording.channel)], error)
 
 
 def job_key(job: RecordingJob, *settings: object) -> str:
@@ -88,5 +89,6 @@ def job_key(job: RecordingJob, *settings: object) -> str:
         recording.start,
         recording.end,
         recording.channel,
+        job.channels,
         features,
     )

@@ -15,6 +15,7 @@ from ...errors import InputError, InputWarning, name_some
 from ..prediction import Prediction
 from ..predictor import Predictor
 from ..scoring import ScoringOptions
+from .joined_turns import joined_turns
 from .journal import Journal
 from .planning import job_key, score_recordings, score_subtitle_files
 from .result_rows import Unit, rows_of
@@ -50,10 +51,17 @@ class JobRunner:
     def _score_clips(self, job: ClipsJob) -> list[Prediction]:
         predictions, wholes = self.predictor(job.clips, **self.options | {"progress": True}), Wholes(job.clips)
         texts = wholes.of_firsts(column_of(job.clips, "text"))
-        for prediction, text, cells in zip(predictions, texts, job.cells or [{}] * len(texts), strict=True):
-            self._report(
-                replace(prediction, text=text) if self.journal and not prediction.utterances else prediction, cells
-            )
+        worded = [
+            each if each.utterances else replace(each, text=text)
+            for each, text in zip(predictions, texts, strict=True)
+        ]
+        if self.unit == "speaker":
+            reports = joined_turns(job, worded)
+        else:
+            cells = (job.rows[name].cells if name in job.rows else {} for name in wholes.ids)
+            reports = list(zip(worded if self.journal else predictions, cells, strict=True))
+        for prediction, own_cells in reports:
+            self._report([prediction], own_cells)
         return [each for each in predictions if each.scores is None and not self.skip_failed]
 
     def _score_files(self, jobs: list[RecordingJob], is_alone: bool) -> list[Prediction]:
@@ -72,24 +80,25 @@ class JobRunner:
             if journal and key in finished:
                 journal.reuse(key)
                 continue
-            prediction, error = next(outcomes)
+            predictions, error = next(outcomes)
             if error and not is_alone:
                 warnings.warn(str(error), InputWarning, stacklevel=1)
             if error and not self._is_skipped(job):
-                failed.append(prediction)
+                failed += predictions
             if journal or not error:
-                self._report(prediction, job.cells, None if error else key)
+                self._report(predictions, job.cells, None if error else key)
         return failed
 
     def _is_skipped(self, job: RecordingJob) -> bool:
         is_missing = job.recording.file is not None and not job.recording.file.is_file()
         return self.skip_missing if is_missing else self.skip_failed
 
-    def _report(self, prediction: Prediction, cells: dict[str, Any], key: str | None = None) -> None:
+    def _report(self, predictions: list[Prediction], cells: dict[str, Any], key: str | None = None) -> None:
         if self.journal:
-            self.journal.add(rows_of(prediction, cells, self.unit), key)
+            self.journal.add([row for each in predictions for row in rows_of(each, cells, self.unit)], key)
         else:
-            self.show(prediction)
+            for each in predictions:
+                self.show(each)
 
 
 def model_stamp(name: str, revision: str, language: str | None) -> object:

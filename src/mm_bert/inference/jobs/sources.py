@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...data.access import Clips
+from ...data.access import Clips, column_of
 from ...data.corpus import SourceClip, recording_of
 from ...data.facts import DataFacts
 from ...data.loading import LOGGER, clips_of, load_clips
@@ -18,7 +18,6 @@ from ...data.sources import located
 from ...data.splits import check_ids
 from ...data.tables.feature_table import add_feature_tables
 from ...data.tables.table_files import TABLE_READERS
-from ...data.wholes import Wholes
 from ...errors import InputError, InputWarning
 from ...media.recording import FolderContents, Recording, contents_of, is_recording
 from ...media.sidecars import left_out_of
@@ -33,6 +32,7 @@ class RecordingJob(NamedTuple):
     recording: Recording
     text: str | None = None
     clip: SourceClip | None = None  # its row of a table, with any features
+    channels: int | None = None  # how many, where each has a result and all form one conversation
 
     def as_input(self) -> dict[str, Any]:
         given = {"id": self.id, "recording": self.recording, "text": self.text}
@@ -52,7 +52,7 @@ class SubtitlesJob(RecordingJob):
 
 class ClipsJob(NamedTuple):
     clips: Clips
-    cells: list[dict[str, Any]]  # each one's row, where they come from one table
+    rows: Mapping[str, SourceClip]  # by id, where they come from one table
 
 
 type Job = RecordingJob | ClipsJob
@@ -66,23 +66,26 @@ def jobs_for(
     by_speaker: bool = False,
     has_context: bool = False,
 ) -> list[Job]:
-    """The jobs for files, folders and sentences. Under the data option `channel="each"`, each channel is a job."""
+    """The jobs for files, folders and sentences. The data option `channel="each"` scores each channel."""
     splits_channels = options.get("channel") == "each"
     if splits_channels:
         options = {name: value for name, value in options.items() if name != "channel"}
     # A row of text can fail too, so --skip-failed suits any input.
-    load = partial(conversations_of if by_speaker else jobs_of, processor=processor, has_context=has_context)
+    load = partial(jobs_of, processor=processor, joins_turns=has_context)
+    if by_speaker:
+        load = partial(conversations_of, processor=processor)
     by_input = load_each(load, inputs, options, ["skip_failed"])
     jobs: list[Job] = [job for some in by_input for job in some]
     if splits_channels:
-        jobs = [each for job in jobs for each in (each_channel(job) if type(job) is RecordingJob else [job])]
+        parts = (each_channel(job, has_context) if type(job) is RecordingJob else [job] for job in jobs)
+        jobs = [job for some in parts for job in some]
     if texts:
-        jobs.append(ClipsJob([{"id": str(index), "text": text} for index, text in enumerate(texts)], []))
+        jobs.append(ClipsJob([{"id": str(index), "text": text} for index, text in enumerate(texts)], {}))
     return jobs
 
 
 def jobs_of(
-    source: str, processor: MMBertProcessor, has_context: bool = False, **options: Any
+    source: str, processor: MMBertProcessor, joins_turns: bool = False, **options: Any
 ) -> list[RecordingJob] | list[ClipsJob]:
     path, reading = Path(source).expanduser(), read_options(options)
     if is_recordings_folder(path) if path.is_dir() else is_recording(path):
@@ -91,17 +94,16 @@ def jobs_of(
         return [RecordingJob(name, Recording(file, channel=reading.channel)) for name, file in files.items()]
     tables = tables_in(path) if path.is_dir() else [path] * (path.suffix.lower() in TABLE_READERS)
     if len(tables) != 1 or not path.exists() or (path.is_dir() and any(path.glob("**/*.pkl"))):
-        return [ClipsJob(load_clips(source, **options), [])]
+        return [ClipsJob(load_clips(source, **options), {})]
     written_at = tables[0].stat().st_mtime_ns
     corpus = read_source(located(source), reading)
     supplied = {*corpus.array_columns, *reading.features}
     is_whole = set(processor.feature_dims) <= supplied and all(clip.text for clip in corpus.clips)
-    are_turns = has_context and any(clip.conversation for clip in corpus.clips)  # which cannot be scored apart
+    are_turns = joins_turns and any(clip.conversation for clip in corpus.clips)  # which cannot be scored apart
     if not corpus.lists_recordings or corpus.recordings_implied or is_whole or are_turns:
-        cells = {clip.id: clip.cells for clip in corpus.clips}
+        rows = {clip.id: replace(clip, arrays={}) for clip in corpus.clips}
         is_current = tables[0].stat().st_mtime_ns == written_at  # the cache must not keep a half-written table
-        clips = clips_of(source, options, corpus if is_current else None)
-        return [ClipsJob(clips, [cells.get(name, {}) for name in Wholes(clips).ids])]
+        return [ClipsJob(clips_of(source, options, corpus if is_current else None), rows)]
     add_feature_tables(corpus, reading)
     assert corpus.columns is not None
     corpus.columns.require_no_doubt("start", "end", "text")
@@ -116,9 +118,12 @@ def conversations_of(source: str, processor: MMBertProcessor, **options: Any) ->
     if files := _subtitles_in(source):
         require_effect(read_options(options), DataFacts(options_taken=["skip_failed"]), "subtitles")
         return [SubtitlesJob(name, Recording(file)) for name, file in files.items()]
-    jobs = jobs_of(source, processor, **options)
-    if not all(isinstance(job, RecordingJob) for job in jobs):
-        raise InputError(f"--by-speaker needs recordings or subtitles, and {source} holds separate clips.")
+    jobs = jobs_of(source, processor, joins_turns=True, **options)
+    if any(isinstance(job, ClipsJob) and not any(column_of(job.clips, "conversation")) for job in jobs):
+        raise InputError(
+            f"--by-speaker needs recordings, subtitles or conversations, and {source} holds separate clips. If they "
+            "are turns, name their columns: --columns conversation=NAME,speaker=NAME."
+        )
     return jobs
 
 
@@ -141,7 +146,7 @@ def _named(folder: Path, as_typed: str, contents: FolderContents) -> dict[str, P
     return {str(Path(as_typed, file.relative_to(folder))): file for file in contents.recordings}
 
 
-def each_channel(job: RecordingJob) -> list[RecordingJob]:
+def each_channel(job: RecordingJob, has_context: bool) -> list[RecordingJob]:
     """A transcript covers every side, so each is transcribed by itself."""
     from ...media.extractor import channel_count  # it needs the media extra
 
@@ -151,4 +156,6 @@ def each_channel(job: RecordingJob) -> list[RecordingJob]:
         return [job]  # its fault is reported when it is scored
     if count < 2 or job.recording.channel is not None:
         return [job]
+    if has_context:
+        return [job._replace(text=None, channels=count)]
     return [job._replace(recording=replace(job.recording, channel=number), text=None) for number in range(count)]
