@@ -5,6 +5,8 @@ from support.clips import REAL_DATA, needs_real_data
 
 import mm_bert
 from mm_bert.data.access import column_of, iter_clips
+from mm_bert.data.seen.clips import SeenClips
+from mm_bert.data.seen.marks import marks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 
@@ -136,3 +138,21 @@ def test_a_call_that_is_dealt_out_to_two_files_is_named(tmp_path):
         (tmp_path / f"{split}.csv").write_text(f"call_id,text,label\nc7,{split} a,1\nc7,{split} b,1")
     with pytest.warns(mm_bert.InputWarning, match="cut 1 conversations apart"):
         mm_bert.load_dataset([tmp_path / "train.csv", tmp_path / "dev.csv"])
+
+
+def test_a_stock_greeting_neither_ties_calls_together_nor_makes_them_seen(tmp_path):
+    greeting = "Thank you for calling the parcel service and how may I help you this fine day"
+    rows = [f"c{call},agent,{greeting},1" for call in range(20)]
+    rows += [f"c{call},customer,said {call} {turn},-1" for call in range(20) for turn in range(3)]
+    data = mm_bert.load_dataset(table(tmp_path, "call_id,speaker,text,label", rows))
+    assert [len(clips) for clips in data.values()] == [64, 8, 8]
+    seen = SeenClips.of_splits(data)
+    for split, count in (("test", 2), ("train", 64)):
+        marks, names = marks_of(iter_clips(data[split])), column_of(data[split], "conversation")
+        assert seen.with_their_groups(marks, names).sum() == count
+
+
+def test_a_conversation_and_its_copy_share_a_split(tmp_path):
+    rows = [f"{name}{call},said {call} {turn},-1" for name in "ab" for call in range(20) for turn in range(2)]
+    data = mm_bert.load_dataset(table(tmp_path, "call_id,text,label", rows))
+    assert sum(len(set(column_of(clips, "text"))) for clips in data.values()) == 40 and len(data) == 3

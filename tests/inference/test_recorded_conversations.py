@@ -10,6 +10,7 @@ from support.recordings import SPEECH, silence, write_recording
 
 import mm_bert
 from mm_bert.data.access import column_of
+from mm_bert.media.settings import METHOD
 
 pytestmark = pytest.mark.filterwarnings("ignore::mm_bert.InputWarning")
 
@@ -21,7 +22,7 @@ def model(backbone, extractors, tmp_path_factory):
     turns = [{"text": "good", "label": 1.0, "conversation": "a"}, {"text": "bad", "label": -1.0, "conversation": "a"}]
     model, processor = mm_bert.new_model(turns, backbone=backbone, modalities="text")
     model.turn_layer.bias.copy_(torch.tensor([0, 0.1, 0.3, 0]))  # own, same, other, previous
-    processor.extractors = extractors
+    processor.extractors = extractors | {"method": METHOD}
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return folder

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.access import column_of, iter_clips, subset
 from ..data.folds import fold_of_each
-from ..data.seen.clips import SeenClips, with_their_groups
+from ..data.seen.clips import SeenClips
 from ..data.seen.marks import marks_of, units_of
 from ..data.splits import hold_out
 from ..errors import InputError
@@ -23,12 +23,13 @@ def folded(data: TrainingData, count: int, splits: Sequence[str], earlier: SeenC
     pool = (
         datasets.concatenate_datasets(parts) if are_datasets else [clip for part in parts for clip in iter_clips(part)]
     )
-    marks = marks_of(iter_clips(pool))
-    units = np.array(units_of(marks, [each.group for each in marks], column_of(pool, "conversation")))
-    is_new = ~with_their_groups(earlier.copies_among(marks), marks)  # what an earlier model saw is only trained on
+    marks, conversations = marks_of(iter_clips(pool)), column_of(pool, "conversation")
+    units = np.array(units_of(marks, [each.group for each in marks], conversations))
+    is_new = ~earlier.with_their_groups(marks, conversations)  # what an earlier model saw is only trained on
     if (available := len(set(units[is_new]))) < max(count, 4) or count < 2:
         raise InputError(
             f"--folds-by-group needs 2 or more folds, and at least 4 videos or speakers, with one for each fold. "
+            "Those who share a conversation count as one. "
             f"There are {count} folds and {available} of those."
         )
     fold_of_clip = np.full(len(pool), -1)

@@ -9,7 +9,7 @@ import numpy as np
 from ..data.access import Clips, Splits, column_of, iter_clips, subset
 from ..data.conversations import with_only_context
 from ..data.facts import recorded_facts
-from ..data.seen.clips import LEARNT_FROM, SeenClips, with_their_groups
+from ..data.seen.clips import LEARNT_FROM, SeenClips
 from ..data.seen.marks import fingerprint_of, marks_of
 from ..errors import InputError, InputWarning
 from ..hub.loading import training_data_of
@@ -77,10 +77,9 @@ def _without_seen(
     seen: SeenClips, clips: Clips, positions: np.ndarray, is_unsplit: bool, keeps_seen: bool
 ) -> ChosenClips:
     """The clips at `positions`, less the seen ones unless it `keeps_seen`. Warns of what it leaves out or lets in."""
-    marks = marks_of(iter_clips(clips))
-    is_seen = seen.copies_among(marks)
-    if is_unsplit:  # as in a drawn split, a speaker of the training table is on one side only
-        is_seen = with_their_groups(is_seen, marks)
+    marks, names = marks_of(iter_clips(clips)), column_of(clips, "conversation")
+    # As in a drawn split, a speaker of the training table is on one side only.
+    is_seen = seen.with_their_groups(marks, names) if is_unsplit else seen.copies_among(marks)
     count, messages = int(is_seen[positions].sum()), []
     if keeps_seen and count:
         messages.append(f"The model was trained or validated on {count} of these {len(positions)} clips.")
@@ -103,7 +102,6 @@ def _without_seen(
         warnings.warn(message, InputWarning, stacklevel=4)
     if keeps_seen or not count:
         return ChosenClips(subset(clips, positions.tolist()), 0)
-    names = column_of(clips, "conversation")
     scored = {names[index] for index in unseen} - {None}
     # A seen turn is not scored, but the later ones still follow it, as they do in prediction.
     heard = np.array([index for index in positions if not is_seen[index] or names[index] in scored])

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -71,6 +72,20 @@ class SeenClips:
         groups = {each.group for name, seen in self.splits if name in splits for each in seen} - {None}
         return np.array([each.group in groups for each in marks], bool)
 
+    def with_their_groups(
+        self, marks: Sequence[Marks], conversations: Sequence[Any], splits: Collection[str] = LEARNT_FROM
+    ) -> np.ndarray:
+        """The copies among these clips, and the other clips of their videos or speakers."""
+        is_copy, is_known = self.copies_among(marks, splits), self.groups_among(marks, splits)
+        sizes, copies = (Counter(each.group for each in some) for some in (marks, compress(marks, is_copy)))
+        # New conversations repeat stock lines, so a few copied turns do not make a new group a seen one.
+        groups = {
+            each.group
+            for each, conversation, known in compress(zip(marks, conversations, is_known, strict=True), is_copy)
+            if not conversation or known or copies[each.group] > sizes[each.group] / 2
+        }
+        return is_copy | np.array([each.group is not None and each.group in groups for each in marks], bool)
+
 
 class HeldOut:
     """The validation and test clips, with the other clips of their videos or speakers, and their bare words."""
@@ -90,11 +105,6 @@ class HeldOut:
 def record_training_clips(processor: MMBertProcessor, clips: Clips) -> None:
     """Adds these to the clips that the processor's model is known to have been trained on."""
     (SeenClips.of(processor) + SeenClips.of_splits({"train": clips})).store_in(processor)
-
-
-def with_their_groups(chosen: np.ndarray, marks: Sequence[Marks]) -> np.ndarray:
-    groups = {each.group for each, is_chosen in zip(marks, chosen, strict=True) if is_chosen} - {None}
-    return chosen | np.array([each.group in groups for each in marks], bool)
 
 
 def _are_copies(marks: Sequence[Marks], others: Sequence[Marks]) -> np.ndarray:

@@ -48,13 +48,17 @@ def marks_of(clips: Iterable[Clip]) -> list[Marks]:
 
 def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None], conversations: Sequence[Any]) -> list[str]:
     """For each clip, the name of all that must share its split: its group, conversation and copies, and theirs."""
-    names, holders = [], defaultdict(list)
+    names, holders, said = [], defaultdict(list), defaultdict(list)
+    for marks, conversation in zip(all_marks, conversations, strict=True):
+        said[conversation].append(marks.words)
+    scripts = {name: digest(sorted(words)) for name, words in said.items() if name}
     for marks, group, conversation in zip(all_marks, groups, conversations, strict=True):
         names.append(f"{marks.words} {marks.sure}" if group is None else group)
         words = [marks.words] if marks.is_bare and marks.group is None else []
-        for mark in filter(
-            None, [marks.group, conversation and digest("conversation", conversation), *marks.sure, *words]
-        ):
+        ties = [marks.group, *marks.sure, *words]
+        if conversation:  # a stock greeting would tie all calls together, so only a copy of the whole counts
+            ties = [scripts[conversation], *(mark for mark in ties if mark != marks.words)]
+        for mark in filter(None, ties):
             holders[mark].append(names[-1])
     joined = DisjointSet(names)
     for first, *others in holders.values():

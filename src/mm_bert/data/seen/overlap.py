@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import InputError, InputWarning
-from ..access import Clips, Splits, iter_clips, subset
+from ..access import Clips, Splits, column_of, iter_clips, subset
 from ..facts import DataFacts
-from .clips import LEARNT_FROM, SeenClips, with_their_groups
+from .clips import LEARNT_FROM, SeenClips
 from .marks import marks_of
 
 # What each held-out split must not share clips with. An earlier model may be validated on the same clips again.
@@ -60,9 +60,10 @@ def without_earlier_clips(data: Splits, facts: DataFacts, earlier: SeenClips) ->
     if not drawn or not earlier.splits:
         return kept
     marks = marks_of(clip for clips in data.values() for clip in iter_clips(clips))
+    conversations = [name for clips in data.values() for name in column_of(clips, "conversation")]
     split_of_clip = np.repeat(list(data), [len(clips) for clips in data.values()])
     for split in drawn:
-        is_seen = with_their_groups(earlier.copies_among(marks, RIVALS[split]), marks)[split_of_clip == split]
+        is_seen = earlier.with_their_groups(marks, conversations, RIVALS[split])[split_of_clip == split]
         if is_seen.all():
             raise InputError(
                 f"The earlier model has seen every clip of the drawn {split} split. Use the --split-seed that it was "
