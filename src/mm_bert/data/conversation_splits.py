@@ -35,7 +35,7 @@ def _give_each_a_split(corpus: Corpus, turns: list[SourceClip]) -> None:
     """An unlabelled turn may leave its split empty, and takes that of its conversation's nearest row."""
     if not (usual := next((clip.split for clip in corpus.clips if clip.split), None)):
         return
-    given = defaultdict(list)
+    given: dict[str | None, list[tuple[int, str]]] = defaultdict(list)
     for row, clip in enumerate(turns):
         given[clip.conversation] += [(row, clip.split)] if clip.split else []
     for row, clip in enumerate(turns):

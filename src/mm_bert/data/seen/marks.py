@@ -57,7 +57,8 @@ def units_of(all_marks: Sequence[Marks], groups: Sequence[str | None], conversat
         words = [marks.words] if marks.is_bare and marks.group is None else []
         ties = [marks.group, *marks.sure, *words]
         if conversation:  # a stock greeting would tie all calls together, so only a copy of the whole counts
-            ties = [scripts[conversation], *(mark for mark in ties if mark != marks.words)]
+            script = [scripts[conversation]] if marks.is_bare or marks.words in marks.sure else []
+            ties = [digest("conversation", conversation), *script, *(mark for mark in ties if mark != marks.words)]
         for mark in filter(None, ties):
             holders[mark].append(names[-1])
     joined = DisjointSet(names)

@@ -71,9 +71,9 @@ def jobs_for(
     if splits_channels:
         options = {name: value for name, value in options.items() if name != "channel"}
     # A row of text can fail too, so --skip-failed suits any input.
-    load = partial(jobs_of, processor=processor, joins_turns=has_context)
-    if by_speaker:
-        load = partial(conversations_of, processor=processor)
+    load = partial(
+        conversations_of if by_speaker else jobs_of, processor=processor, joins_turns=by_speaker or has_context
+    )
     by_input = load_each(load, inputs, options, ["skip_failed"])
     jobs: list[Job] = [job for some in by_input for job in some]
     if splits_channels:
@@ -113,12 +113,12 @@ def jobs_of(
     return [RecordingJob(clip.id, recording_of(clip), clip.text or None, clip) for clip in corpus.clips]
 
 
-def conversations_of(source: str, processor: MMBertProcessor, **options: Any) -> Sequence[Job]:
+def conversations_of(source: str, processor: MMBertProcessor, joins_turns: bool, **options: Any) -> Sequence[Job]:
     """Jobs that have speakers. To `jobs_of`, subtitles are a table with a clip for each cue."""
     if files := _subtitles_in(source):
         require_effect(read_options(options), DataFacts(options_taken=["skip_failed"]), "subtitles")
         return [SubtitlesJob(name, Recording(file)) for name, file in files.items()]
-    jobs = jobs_of(source, processor, joins_turns=True, **options)
+    jobs = jobs_of(source, processor, joins_turns, **options)
     if any(isinstance(job, ClipsJob) and not any(column_of(job.clips, "conversation")) for job in jobs):
         raise InputError(
             f"--by-speaker needs recordings, subtitles or conversations, and {source} holds separate clips. If they "
