@@ -52,9 +52,10 @@ def test_a_log_with_the_newest_line_first_is_put_in_order(times, tmp_path):
     assert clips[0]["turn"] > clips[1]["turn"]
 
 
-def test_a_turn_that_cannot_be_ordered_is_refused(tmp_path):
+@pytest.mark.parametrize("header", ["turn", "created_at"])
+def test_a_turn_that_cannot_be_ordered_is_refused(header, tmp_path):
     with pytest.raises(mm_bert.InputError, match=r"line 3.*'1st of May'.*--columns turn="):
-        mm_bert.load_clips(table(tmp_path, "dialogue,turn,text", ["a,1,hi", "a,1st of May,ho"]))
+        mm_bert.load_clips(table(tmp_path, f"dialogue,{header},text", ["a,1,hi", "a,1st of May,ho"]))
 
 
 def test_a_column_called_dialogue_may_hold_the_words(tmp_path):
@@ -95,7 +96,6 @@ def test_iemocaps_table_loads_as_it_is():
 @pytest.mark.parametrize(
     ("header", "cells"),
     [
-        ("created_at", ["1/31/2026 2:05 PM", "1/31/2026 2:06 PM"]),
         ("utterance_id", ["a_F9", "a_M1"]),
         ("turn", ["5", ""]),
     ],

@@ -75,8 +75,8 @@ def _moments(rows: Sequence[Row], role: str, is_named: bool) -> list[float] | No
         return list(range(len(rows)))  # the starts in separate files say nothing of their order
     moments = [_seconds(row.cells[role]) for row in rows]
     for row, moment in zip(rows, moments, strict=True):
-        # A column that was found by another header, such as created_at, may never have been meant as the order.
-        if moment is None and (is_named or (row.text(role) and plain(row.headers[role]) == "turn")):
+        # An id may never have been meant as the order. To pass over a date would read a newest-first log backwards.
+        if moment is None and (is_named or (row.text(role) and not plain(row.headers[role]).endswith("id"))):
             raise InputError(
                 f"{row.table.name}, {row.place}: the turn, {row.headers[role]!r}, is {row.text(role)[:40]!r}, and "
                 "must be a number or a time such as 2026-01-31 14:05:00. To go by the order of the rows, use "
